@@ -71,7 +71,7 @@ func (r Request) To(objects evaluate.Objects) (evaluate.Objects, []Change, error
 		i, exists := index[id]
 		switch {
 		case IsOutput(id) || slices.Contains(r.Deletions, id):
-		case previous[id] != nil && reflect.DeepEqual(previous[id].editable(), manifest.editable()):
+		case previous[id] != nil && (previous[id].Object == manifest.Object || reflect.DeepEqual(previous[id].editable(), manifest.editable())):
 		case slices.Contains(objects.Missing, id.Kind):
 			return objects, nil, fmt.Errorf("the cluster has no CRD for %s; run laminate install", id)
 		case !exists:

@@ -14,6 +14,7 @@ import (
 	"github.com/laminate-project/laminate/pkg/apply"
 	"github.com/laminate-project/laminate/pkg/cli/kube"
 	"github.com/laminate-project/laminate/pkg/explain"
+	"github.com/laminate-project/laminate/pkg/finding"
 	"github.com/laminate-project/laminate/pkg/preview"
 	"github.com/laminate-project/laminate/pkg/survey"
 )
@@ -153,9 +154,10 @@ func (p *page) overview(entries []*explain.Entry) {
 	rows := []line{heading("SETTING", "VALUE", "SET BY", "OVERRIDES")}
 	for _, entry := range entries {
 		var losers []string
+		listed := map[finding.Object]bool{}
 		for _, lost := range entry.Lost {
-			if entry.Overrides(lost) && !slices.Contains(losers, lost.Source.String()) {
-				losers = append(losers, lost.Source.String())
+			if entry.Overrides(lost) && !listed[lost.Source] {
+				losers, listed[lost.Source] = append(losers, lost.Source.String()), true
 			}
 		}
 		rows = append(rows, line{{plain, entry.Setting.String()}, {plain, brief(entry.Value)}, {green, entry.Source.String()}, {yellow, preview.Few(losers)}})

@@ -12,7 +12,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/spf13/cobra"
-	"sigs.k8s.io/yaml"
+
+	"github.com/laminate-project/laminate/pkg/document"
 )
 
 // The output formats.
@@ -82,14 +83,16 @@ func indentedJSON(value any) ([]byte, error) {
 // safeYAML gives JSON, which is YAML too, in the rare case that the YAML encoder
 // leaves a character such as a direction override unescaped.
 func safeYAML(value any) ([]byte, error) {
-	text, err := yaml.Marshal(value)
+	text, err := document.YAML(value)
 	if err != nil || bytes.ContainsFunc(text, steersTerminal) {
 		return indentedJSON(value)
 	}
 	return text, nil
 }
 
-func steersTerminal(r rune) bool { return r != '\n' && r != '\t' && !unicode.IsGraphic(r) }
+func steersTerminal(r rune) bool {
+	return (r < ' ' || r > '~') && r != '\n' && r != '\t' && !unicode.IsGraphic(r)
+}
 
 func escapeRunes(text []byte, escape func([]byte, rune) []byte) []byte {
 	var result []byte

@@ -5,9 +5,11 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"runtime"
 
 	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/laminate-project/laminate/pkg/evaluate"
 	"github.com/laminate-project/laminate/pkg/survey"
@@ -105,11 +107,11 @@ func (o *renderOptions) encode(pools []*evaluate.Pool, single bool) ([]byte, err
 		return indentedJSON(map[string]any{"apiVersion": "v1", "kind": "List", "items": objects})
 	}
 	documents := make([][]byte, len(objects))
+	var encoding errgroup.Group
+	encoding.SetLimit(runtime.GOMAXPROCS(0))
 	for i, object := range objects {
-		var err error
-		if documents[i], err = safeYAML(object); err != nil {
-			return nil, err
-		}
+		encoding.Go(func() (err error) { documents[i], err = safeYAML(object); return err })
 	}
-	return bytes.Join(documents, []byte("---\n")), nil
+	err := encoding.Wait()
+	return bytes.Join(documents, []byte("---\n")), err
 }

@@ -9,13 +9,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
-	"strconv"
+	"unicode"
+	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
+	utf "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
-	"sigs.k8s.io/yaml"
 )
 
 // Document is one YAML document or JSON value.
@@ -26,26 +25,77 @@ type Document struct {
 	linesBefore int
 }
 
-// SyntaxError is text that cannot be parsed.
-type SyntaxError struct {
+// Doubt is text that kubectl takes, but probably not as it was meant.
+type Doubt struct {
 	Line    int
 	Message string
+	// Lossy says that text is damaged or ignored, and not just overridden. The
+	// message then quotes nothing.
+	Lossy bool
 }
 
-func (e *SyntaxError) Error() string { return fmt.Sprintf("line %d: %s", e.Line, e.Message) }
-
 // Split returns the documents of a file, empty ones included.
-func Split(file []byte) ([]Document, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), file)
+func Split(file []byte) (documents []Document, doubts []Doubt, err error) {
+	text, _, err := transform.Bytes(utf.BOMOverride(transform.Nop), file)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	if documents, ok := splitJSON(text); ok {
-		return documents, nil
+	if err := checkValueCount(text); err != nil {
+		return nil, nil, err
 	}
-	var documents []Document
-	reader := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(text)))
+	if !utf8.Valid(text) {
+		doubts = []Doubt{{Line: lineAt(text, bytes.IndexRune(text, utf8.RuneError)), Lossy: true,
+			Message: "the text is not UTF-8, so some characters are replaced; save it as UTF-8"}}
+		text, _ = utf.UTF8.NewDecoder().Bytes(text) // it replaces, and never fails
+	}
+	documents, end, err := splitJSON(text)
+	if err != nil || end == len(text) {
+		return documents, doubts, err
+	}
+	rest, err := splitYAML(text[end:], lineAt(text, end)-1)
+	return append(documents, rest...), doubts, err
+}
+
+var newline = []byte("\n")
+
+func lineAt(text []byte, offset int) int { return bytes.Count(text[:offset], newline) + 1 }
+
+// splitJSON returns the JSON values that text starts with, and where they end. YAML
+// may take over before the first or after it, but no later.
+func splitJSON(text []byte) (documents []Document, end int, err error) {
+	if !utilyaml.IsJSONBuffer(text) {
+		return nil, 0, nil
+	}
+	decoder := json.NewDecoder(bytes.NewReader(text))
 	for lines := 0; ; {
+		err := decoder.Decode(new(skipped))
+		switch blank := len(text[end:]) - len(bytes.TrimLeft(text[end:], " \t\r\n")); {
+		case errors.Is(err, io.EOF):
+			return documents, len(text), nil
+		case err != nil && len(documents) > 1:
+			return nil, 0, &SyntaxError{Line: lineAt(text, end+blank), Message: fmt.Sprint("in the value that starts here: ", err)}
+		case err != nil:
+			return documents, end + firstLineSpace(text[end:]), nil
+		}
+		chunk := text[end:decoder.InputOffset()]
+		documents = append(documents, Document{text: chunk, isJSON: true, linesBefore: lines})
+		lines, end = lines+bytes.Count(chunk, newline), end+len(chunk)
+	}
+}
+
+// firstLineSpace is the length of the white space that text starts with, up to the end of its line.
+func firstLineSpace(text []byte) int {
+	line := text[:bytes.IndexByte(text, '\n')+1]
+	if len(line) == 0 {
+		line = text
+	}
+	return len(line) - len(bytes.TrimLeftFunc(line, unicode.IsSpace))
+}
+
+func splitYAML(text []byte, lines int) (documents []Document, err error) {
+	// The reader loses a last line that just fills its buffer, so the buffer takes it all.
+	reader := utilyaml.NewYAMLReader(bufio.NewReaderSize(bytes.NewReader(text), len(text)+1))
+	for {
 		chunk, err := reader.Read()
 		if errors.Is(err, io.EOF) {
 			return documents, nil
@@ -57,68 +107,12 @@ func Split(file []byte) ([]Document, error) {
 	}
 }
 
-var newline = []byte("\n")
+// skipped takes any value without building it, and notes whether there was one.
+type skipped bool
 
-func splitJSON(text []byte) (documents []Document, ok bool) {
-	if !utilyaml.IsJSONBuffer(text) {
-		return nil, false
-	}
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	for lines, start := 0, int64(0); ; start = decoder.InputOffset() {
-		if err := decoder.Decode(new(json.RawMessage)); err != nil {
-			return documents, errors.Is(err, io.EOF)
-		}
-		chunk := text[start:decoder.InputOffset()]
-		documents = append(documents, Document{text: chunk, isJSON: true, linesBefore: lines})
-		lines += bytes.Count(chunk, newline)
-	}
-}
+func (*skipped) UnmarshalJSON([]byte) error { return nil }
 
-// maxAliased is the most bytes that aliases may add to a document. The YAML library
-// bounds their number, but not their size.
-const maxAliased = 16 << 20
-
-// JSON converts the document, giving null for an empty one. Where a key is
-// repeated the last value counts, and the key is among those returned.
-func (d Document) JSON() (data []byte, repeated []Key, err error) {
-	if d.isJSON {
-		return d.text, nil, nil
-	}
-	if bytes.ContainsRune(d.text, '&') && bytes.ContainsRune(d.text, '*') && d.Locator().expandsBeyond(len(d.text)+maxAliased) {
-		return nil, nil, &SyntaxError{Line: d.linesBefore + 1, Message: fmt.Sprintf("its aliases add more than %d MiB", maxAliased>>20)}
-	}
-	if data, err = yaml.YAMLToJSONStrict(d.text); err == nil {
-		return data, nil, nil
-	}
-	if data, err = yaml.YAMLToJSON(d.text); err != nil {
-		return nil, nil, d.syntaxError(err)
-	}
-	return data, d.Locator().repeatedKeys(), nil
-}
-
-var yamlError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
-
-func (d Document) syntaxError(err error) error {
-	match := yamlError.FindStringSubmatch(err.Error())
-	line, _ := strconv.Atoi(match[1]) // some errors have no line
-	line = max(line, 1)
-	message := match[2]
-	if lines := bytes.SplitN(d.text, newline, line+1); line <= len(lines) {
-		message += slip(lines[line-1])
-	}
-	if at := bytes.IndexRune(d.text, '\u00a0'); at >= 0 {
-		message += fmt.Sprintf("; line %d has a non-breaking space", d.linesBefore+bytes.Count(d.text[:at], newline)+1)
-	}
-	return &SyntaxError{Line: d.linesBefore + line, Message: message}
-}
-
-// slip names what a reader would not see in a line that YAML refuses.
-func slip(line []byte) string {
-	switch {
-	case bytes.HasPrefix(bytes.TrimLeft(line, " "), []byte("\t")):
-		return "; indent with spaces, not tabs"
-	case bytes.HasPrefix(line, []byte("```")):
-		return "; remove the Markdown fence"
-	}
-	return ""
+func (s *skipped) UnmarshalYAML(func(any) error) error {
+	*s = true
+	return nil
 }

@@ -15,12 +15,6 @@ type Locator struct {
 	keys        map[*yaml.Node]map[string]int
 }
 
-// Key is a key of a mapping, and its line in the file.
-type Key struct {
-	Name string
-	Line int
-}
-
 // Locator returns a locator for the document.
 func (d Document) Locator() Locator {
 	locator := Locator{root: &yaml.Node{Line: 1}, linesBefore: d.linesBefore, keys: map[*yaml.Node]map[string]int{}}
@@ -56,8 +50,9 @@ func (l Locator) step(node *yaml.Node, path string) (at, child *yaml.Node, rest 
 			return node.Content[i], node.Content[i], after
 		}
 	case yaml.MappingNode:
+		const longestKey = 1024
 		keys := l.keysOf(node)
-		for end := len(path); end > 1; end-- {
+		for end := min(len(path), longestKey); end > 1; end-- {
 			if end < len(path) && path[end] != '.' && path[end] != '[' {
 				continue
 			}
@@ -84,14 +79,14 @@ func (l Locator) keysOf(mapping *yaml.Node) map[string]int {
 	return l.keys[mapping]
 }
 
-func (l Locator) repeatedKeys() (repeated []Key) {
+func (l Locator) repeatedKeys() (repeated []Doubt) {
 	var visit func(node *yaml.Node)
 	visit = func(node *yaml.Node) {
 		seen := map[string]bool{}
 		for i, child := range node.Content {
 			if node.Kind == yaml.MappingNode && i%2 == 0 && child.Value != "<<" {
 				if seen[child.Value] {
-					repeated = append(repeated, Key{Name: child.Value, Line: l.linesBefore + child.Line})
+					repeated = append(repeated, repeatedKey(child.Value, l.linesBefore+child.Line))
 				}
 				seen[child.Value] = true
 			}
@@ -100,24 +95,4 @@ func (l Locator) repeatedKeys() (repeated []Key) {
 	}
 	visit(l.root)
 	return repeated
-}
-
-// expandsBeyond reports whether the text of all values, with aliases replaced, is past a limit.
-func (l Locator) expandsBeyond(limit int) bool {
-	anchored := map[*yaml.Node]int{}
-	var size func(node *yaml.Node) int
-	size = func(node *yaml.Node) int {
-		if node.Kind == yaml.AliasNode {
-			return anchored[node.Alias] // an anchor comes before its aliases
-		}
-		total := len(node.Value)
-		for _, child := range node.Content {
-			total = min(total+size(child), limit+1)
-		}
-		if node.Anchor != "" {
-			anchored[node] = total
-		}
-		return total
-	}
-	return size(l.root) > limit
 }

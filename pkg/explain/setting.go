@@ -70,9 +70,14 @@ func (s Setting) String() string {
 
 // Compare orders settings as they are shown. An item's contents come last, being longest.
 func (s Setting) Compare(other Setting) int {
+	if s.Kind != other.Kind {
+		return slices.Index(kindOrder, s.Kind) - slices.Index(kindOrder, other.Kind)
+	}
+	if s.Name != other.Name {
+		return strings.Compare(s.Name, other.Name)
+	}
 	last := func(s Setting) int { return slices.Index([]string{render.PartContents, PartAppend}, s.Part) }
-	return cmp.Or(slices.Index(kindOrder, s.Kind)-slices.Index(kindOrder, other.Kind), strings.Compare(s.Name, other.Name),
-		strings.Compare(s.File, other.File), last(s)-last(other), strings.Compare(s.Part, other.Part))
+	return cmp.Or(strings.Compare(s.File, other.File), last(s)-last(other), strings.Compare(s.Part, other.Part))
 }
 
 func holdsKubeletKeys(path string) bool {

@@ -1,8 +1,8 @@
 package explain
 
 import (
+	"encoding/json"
 	"maps"
-	"reflect"
 	"slices"
 
 	"github.com/laminate-project/laminate/pkg/finding"
@@ -61,32 +61,53 @@ func Blame(before, after []*Entry) map[Item][]finding.Object {
 		}
 	}
 	// The sets behind a file of mirrors say more than the one layer generated from them all.
-	bySets := map[Item][]finding.Object{}
+	sets := newSources()
 	for _, entry := range slices.Concat(after, before) {
-		file := Item{render.KindFile, entry.File}
-		if entry.Kind == render.KindMirror && slices.Contains(blamed[entry.Item], entry.Source) && !slices.Contains(bySets[file], entry.Source) {
-			bySets[file] = append(bySets[file], entry.Source)
+		if entry.Kind == render.KindMirror && slices.Contains(blamed[entry.Item], entry.Source) {
+			sets.add(Item{render.KindFile, entry.File}, entry.Source)
 		}
 	}
-	maps.Copy(blamed, bySets)
+	maps.Copy(blamed, sets.byItem)
 	return blamed
 }
 
-func unmatched(entries, others []*Entry) map[Item][]finding.Object {
-	values := map[Setting][]any{}
-	for _, other := range others {
-		values[other.Setting] = append(values[other.Setting], other.raw)
+// sources lists objects by item, each once and in the order added.
+type sources struct {
+	byItem map[Item][]finding.Object
+	seen   map[Shift]bool
+}
+
+func newSources() sources { return sources{map[Item][]finding.Object{}, map[Shift]bool{}} }
+
+func (s sources) add(item Item, object finding.Object) {
+	if key := (Shift{Setting: Setting{Item: item}, Object: object}); !s.seen[key] {
+		s.seen[key], s.byItem[item] = true, append(s.byItem[item], object)
 	}
-	sources := map[Item][]finding.Object{}
+}
+
+// unmatched returns the sources of the values that entries have and others lack.
+func unmatched(entries, others []*Entry) map[Item][]finding.Object {
+	type value struct {
+		Setting
+		raw string
+	}
+	valueOf := func(entry *Entry) value {
+		raw, isText := entry.raw.([]byte)
+		if !isText {
+			raw, _ = json.Marshal(entry.raw) // plain data always encodes
+		}
+		return value{entry.Setting, string(raw)}
+	}
+	count, result := make(map[value]int, len(others)), newSources()
+	for _, other := range others {
+		count[valueOf(other)]++
+	}
 	for _, entry := range entries {
-		// Matching from the front keeps a long list that has not changed linear.
-		candidates := values[entry.Setting]
-		if i := slices.IndexFunc(candidates, func(value any) bool { return reflect.DeepEqual(value, entry.raw) }); i >= 0 {
-			copy(candidates[1:], candidates[:i])
-			values[entry.Setting] = candidates[1:]
-		} else if !slices.Contains(sources[entry.Item], entry.Source) {
-			sources[entry.Item] = append(sources[entry.Item], entry.Source)
+		if key := valueOf(entry); count[key] > 0 {
+			count[key]--
+		} else {
+			result.add(entry.Item, entry.Source)
 		}
 	}
-	return sources
+	return result.byItem
 }

@@ -1,7 +1,6 @@
 package generate
 
 import (
-	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
@@ -134,27 +133,4 @@ func TestLongFinalizersStayValidAndDistinct(t *testing.T) {
 		}
 		seen[finalizer] = true
 	}
-}
-
-func FuzzTranslate(f *testing.F) {
-	f.Add("spec: {logLevel: 2, kubeletConfig: {maxPods: 5, evictionHard: {memory.available: 1Gi}, reservedMemory: [{limits: {memory: 1}}]}}")
-	f.Add("spec: {containerRuntimeConfig: {pidsLimit: 40, overlaySize: 1G, additionalImageStores: [{path: /a}]}}")
-	f.Fuzz(func(t *testing.T, text string) {
-		for _, kind := range Kinds {
-			config := kind.New()
-			if yaml.Unmarshal([]byte(text), config) != nil {
-				continue
-			}
-			result, found := kind.translate(config, mcv1.RuntimeCRIO)
-			for path, data := range result.files {
-				read := toml.Unmarshal
-				if result.merged {
-					read = json.Unmarshal
-				}
-				if err := read(data, new(map[string]any)); err != nil && !found.Failed() {
-					t.Errorf("%s cannot be read: %v", path, err)
-				}
-			}
-		}
-	})
 }

@@ -1,11 +1,9 @@
 package hostconfig
 
 import (
-	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"fmt"
 	"strings"
 	"sync"
@@ -15,6 +13,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
+	"github.com/laminate-project/laminate/pkg/schema"
 )
 
 // MaxStored is the most bytes of JSON in the spec of a stored MachineConfig:
@@ -26,23 +25,29 @@ const defaultKernel = "default"
 // Spec encodes the config as Ignition 3.5.0. Files are compressed only if they
 // would not fit otherwise, and it is an error if they still do not.
 func (c *Config) Spec() (mcv1.MachineConfigSpec, error) {
-	size := 0
 	for _, encode := range []func([]byte) ign.Resource{Plain, Compressed} {
-		spec := c.spec()
-		size = len(mustMarshal(spec))
-		spec.Config = &runtime.RawExtension{Raw: c.Ignition(ign.MaxVersion.String(), encode)}
-		if size += len(spec.Config.Raw); size <= MaxStored {
+		spec, sources := c.spec(), 0
+		room := MaxStored - len(schema.Canonical(spec))
+		raw := c.Ignition(ign.MaxVersion.String(), func(data []byte) (resource ign.Resource) {
+			if sources <= room { // or it cannot fit, and the rest is not worth encoding
+				resource = encode(data)
+				sources += len(*resource.Source)
+			}
+			return resource
+		})
+		if len(raw) <= room {
+			spec.Config = &runtime.RawExtension{Raw: raw}
 			return spec, nil
 		}
 	}
-	return mcv1.MachineConfigSpec{}, fmt.Errorf("it takes %d bytes even when compressed, and the API server can store %d", size, MaxStored)
+	return mcv1.MachineConfigSpec{}, fmt.Errorf("even when compressed it takes more than the %d bytes that the API server can store", MaxStored)
 }
 
 // Ignition returns the Ignition part of the config as JSON, labelled with a version of spec 3.
 func (c *Config) Ignition(version string, encode func([]byte) ign.Resource) []byte {
 	config := c.ignition(encode)
 	config.Ignition.Version = version
-	return canonicalJSON(config)
+	return schema.Canonical(config)
 }
 
 // Hash returns the 32 hex digits in the name of a rendered config.
@@ -54,7 +59,11 @@ func (c *Config) Hash() string {
 		sum := sha256.Sum256(data)
 		return ign.Resource{Source: ptr.To(hex.EncodeToString(sum[:]))}
 	})
-	sum := sha256.Sum256(canonicalJSON(map[string]any{"format": 1, "ignition": config, "spec": c.spec()}))
+	sum := sha256.Sum256(schema.Canonical(struct {
+		Format   int                    `json:"format"`
+		Ignition ign.Config             `json:"ignition"`
+		Spec     mcv1.MachineConfigSpec `json:"spec"`
+	}{1, config, c.spec()}))
 	return hex.EncodeToString(sum[:16])
 }
 
@@ -93,44 +102,4 @@ func (c *Config) ignition(encode func([]byte) ign.Resource) ign.Config {
 		}
 	}
 	return config
-}
-
-// canonicalJSON has sorted keys and no empty objects, so it depends on neither
-// the order nor the number of fields in Ignition's structs. It is also the form
-// in which the API server returns what was stored.
-func canonicalJSON(value any) []byte {
-	decoder := json.NewDecoder(bytes.NewReader(mustMarshal(value)))
-	decoder.UseNumber()
-	var tree any
-	if err := decoder.Decode(&tree); err != nil {
-		panic(err) // it was marshalled a moment ago
-	}
-	dropEmptyObjects(tree)
-	return mustMarshal(tree)
-}
-
-func dropEmptyObjects(tree any) (empty bool) {
-	switch tree := tree.(type) {
-	case []any:
-		for _, item := range tree {
-			dropEmptyObjects(item)
-		}
-	case map[string]any:
-		for key, value := range tree {
-			if dropEmptyObjects(value) {
-				delete(tree, key)
-			}
-		}
-		return len(tree) == 0
-	}
-	return false
-}
-
-// mustMarshal is for plain data, which always marshals.
-func mustMarshal(value any) []byte {
-	data, err := json.Marshal(value)
-	if err != nil {
-		panic(err)
-	}
-	return data
 }

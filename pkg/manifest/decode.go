@@ -1,13 +1,11 @@
 package manifest
 
 import (
-	"cmp"
 	"maps"
 	"reflect"
 	"slices"
 	"strings"
 
-	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -42,9 +40,11 @@ func decodeTree(tree any, prefix string, inherited map[string]any) []item {
 	if fields["kind"] == nil && fields["apiVersion"] == nil {
 		maps.Copy(fields, inherited)
 	}
+	// To kubectl, whatever has items is a list.
 	kind, _ := fields["kind"].(string)
-	entries, hasItems := fields["items"].([]any)
-	if !strings.HasSuffix(kind, "List") || !hasItems && kind != "List" {
+	listed, hasItems := fields["items"]
+	entries, isList := listed.([]any)
+	if !isList && (listed != nil || !hasItems && kind != "List") {
 		result := decodeObject(fields)
 		result.prefix = prefix
 		return []item{result}
@@ -52,6 +52,10 @@ func decodeTree(tree any, prefix string, inherited map[string]any) []item {
 	// The items of a typed list, such as a MachineConfigList, may leave out their type.
 	inherited = map[string]any{"apiVersion": fields["apiVersion"], "kind": strings.TrimSuffix(kind, "List")}
 	var items []item
+	if fields["spec"] != nil {
+		items = []item{{prefix: prefix}}
+		items[0].findings.Warnf(field.NewPath("items"), "makes this a list, so its spec is ignored")
+	}
 	for i, entry := range entries {
 		items = append(items, decodeTree(entry, prefix+field.NewPath("items").Index(i).String()+".", inherited)...)
 	}
@@ -66,16 +70,17 @@ func decodeObject(fields map[string]any) (result item) {
 	metadata, _ := fields["metadata"].(map[string]any)
 	result.id.Kind, _ = fields["kind"].(string)
 	result.id.Name, _ = metadata["name"].(string)
-	delete(fields, "status") // the API server ignores it
-	cleanMetadata(metadata)
-	result.spec = runtime.DeepCopyJSONValue(fields["spec"])
+	var more finding.List
+	if result.spec = prepare(fields, object, &more); more.Failed() {
+		result.findings = more
+		return result
+	}
 	checker := schema.Checker{}
 	checker.Check(fields, reflect.TypeOf(object), nil)
 	result.findings = checker.Findings
-	if err := schema.Convert(fields, object); err != nil && !result.findings.Failed() {
+	if err := schema.Fill(fields, object); err != nil && !result.findings.Failed() {
 		result.findings.Errorf(nil, "%v", err)
 	}
-	var more finding.List
 	checkMetadata(object, &more)
 	requireSpec(result.id.Kind, fields, &more)
 	if !result.findings.Failed() && !more.Failed() {
@@ -90,6 +95,30 @@ func decodeObject(fields map[string]any) (result item) {
 		}
 	}
 	return result
+}
+
+// prepare leaves of an object's fields what the API server would check, and returns the spec as written.
+func prepare(fields map[string]any, object metav1.Object, found *finding.List) (spec any) {
+	if status := fields["status"]; status != nil {
+		checker := schema.Checker{}
+		dropNulls(status, "", nil, new(finding.List))
+		checker.Check(map[string]any{"status": status}, reflect.TypeOf(object), nil)
+		if len(checker.Findings) > 0 {
+			found.Warnf(field.NewPath("status"), "is ignored, but kubectl apply may refuse it (%s); remove it", checker.Findings[0])
+		}
+	}
+	delete(fields, "status")
+	metadata, _ := fields["metadata"].(map[string]any)
+	for _, key := range serverSet {
+		delete(metadata, key)
+	}
+	size, hasNull := measure(fields)
+	if checkSize(size, found); !hasNull || found.Failed() {
+		return fields["spec"]
+	}
+	spec = runtime.DeepCopyJSONValue(fields["spec"])
+	dropNulls(fields, "", nil, found)
+	return spec
 }
 
 // overlaps reports whether one field lies within the other, so that a problem of
@@ -126,44 +155,3 @@ func emptyObject(fields map[string]any, found *finding.List) metav1.Object {
 
 // openShiftKinds are real kinds of this group that look like misspellings of ours.
 var openShiftKinds = []string{"MachineOSConfig", "MachineConfigNode"}
-
-// cleanMetadata drops what the API server would ignore or set itself.
-func cleanMetadata(metadata map[string]any) {
-	for _, key := range []string{"namespace", "creationTimestamp", "generation", "resourceVersion", "managedFields", "selfLink"} {
-		delete(metadata, key)
-	}
-	for _, key := range []string{"labels", "annotations"} {
-		entries, _ := metadata[key].(map[string]any)
-		for name, value := range entries {
-			if value == nil { // "name:" with no value
-				entries[name] = ""
-			}
-		}
-	}
-}
-
-func checkMetadata(object metav1.Object, found *finding.List) {
-	at := field.NewPath("metadata")
-	if object.GetName() == "" {
-		found.Errorf(at.Child("name"), "is required")
-	}
-	// Other operators' offline renderers write these, and they change nothing that is rendered.
-	for i, owner := range object.GetOwnerReferences() {
-		if owner.UID == "" || owner.APIVersion == "" {
-			found.Warnf(at.Child("ownerReferences").Index(i), "has no uid or apiVersion, so the API server will refuse it; remove it")
-		}
-	}
-	checked := metav1.ObjectMeta{Name: cmp.Or(object.GetName(), "unnamed"), Labels: object.GetLabels()}
-	found.AddFieldErrors(apivalidation.ValidateObjectMeta(&checked, false, apivalidation.NameIsDNSSubdomain, at))
-	found.AddFieldErrors(apivalidation.ValidateAnnotations(object.GetAnnotations(), at.Child("annotations")))
-}
-
-func requireSpec(kind string, fields map[string]any, found *finding.List) {
-	spec, hasSpec := fields["spec"].(map[string]any)
-	switch {
-	case !hasSpec && kind != mcv1.KindMachineConfig:
-		found.Errorf(field.NewPath("spec"), "is required")
-	case kind == mcv1.KindContainerRuntimeConfig && spec["containerRuntimeConfig"] == nil:
-		found.Errorf(field.NewPath("spec", "containerRuntimeConfig"), "is required")
-	}
-}

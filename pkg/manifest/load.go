@@ -1,19 +1,9 @@
 package manifest
 
 import (
-	"bytes"
 	"cmp"
-	"context"
-	"errors"
-	"path/filepath"
-	"runtime"
 	"slices"
 
-	utiljson "k8s.io/apimachinery/pkg/util/json"
-	"k8s.io/client-go/util/workqueue"
-	"sigs.k8s.io/kustomize/api/konfig"
-
-	"github.com/laminate-project/laminate/pkg/document"
 	"github.com/laminate-project/laminate/pkg/evaluate"
 	"github.com/laminate-project/laminate/pkg/finding"
 )
@@ -26,17 +16,8 @@ type Set struct {
 	// Problems are those of reading and decoding. What objects mean is judged by package evaluate.
 	Problems []Problem
 
-	origins   map[finding.Object]origin
-	documents []*parsed
-}
-
-// parsed is one document of a file.
-type parsed struct {
-	file     *file
-	document document.Document
-	items    []item
-	problems []Problem
-	locator  *document.Locator
+	origins map[finding.Object]origin
+	files   []*file
 }
 
 // Load reads the sources. It fails only if one cannot be read; whatever is wrong
@@ -47,7 +28,7 @@ func Load(sources Sources) (*Set, error) {
 		return nil, err
 	}
 	documents, problems := parse(files, sources.Like.decodedFiles())
-	set := &Set{Problems: problems, documents: documents, origins: map[finding.Object]origin{}}
+	set := &Set{Problems: problems, files: files, origins: map[finding.Object]origin{}}
 	var order []finding.Object
 	for _, source := range documents {
 		set.Problems = append(set.Problems, source.problems...)
@@ -74,76 +55,15 @@ func Load(sources Sources) (*Set, error) {
 	return set, nil
 }
 
-// decodedFiles has a set's documents by the base name and text of their file.
-func (s *Set) decodedFiles() map[[2]string][]*parsed {
+func (s *Set) decodedFiles() map[identity]*file {
 	if s == nil {
 		return nil
 	}
-	byFile, decoded := map[*file][]*parsed{}, map[[2]string][]*parsed{}
-	for _, source := range s.documents {
-		byFile[source.file] = append(byFile[source.file], source)
-	}
-	for file, documents := range byFile {
-		decoded[file.identity()] = documents
+	decoded := make(map[identity]*file, len(s.files))
+	for _, file := range s.files {
+		decoded[file.identity()] = file
 	}
 	return decoded
-}
-
-func (f *file) identity() [2]string { return [2]string{filepath.Base(f.name), string(f.text)} }
-
-// parse takes the items of a file from known, if it is there.
-func parse(files []file, known map[[2]string][]*parsed) (documents []*parsed, problems []Problem) {
-	var fresh []*parsed
-	for i := range files {
-		split, err := document.Split(files[i].text)
-		if err != nil {
-			problems = append(problems, syntaxProblem(&files[i], err))
-		} else if len(bytes.TrimSpace(files[i].text)) == 0 {
-			problems = append(problems, Problem{File: files[i].name, Finding: finding.Finding{Warning: true, Message: "is empty"}})
-		}
-		twins := known[files[i].identity()]
-		for n, one := range split {
-			source := &parsed{file: &files[i], document: one}
-			if documents = append(documents, source); twins != nil && len(twins[n].problems) == 0 {
-				source.items = twins[n].items
-			} else {
-				fresh = append(fresh, source)
-			}
-		}
-	}
-	workqueue.ParallelizeUntil(context.Background(), runtime.GOMAXPROCS(0), len(fresh), func(i int) { fresh[i].decode() })
-	return documents, problems
-}
-
-func (p *parsed) decode() {
-	data, repeated, err := p.document.JSON()
-	var tree any
-	if err == nil {
-		err = utiljson.Unmarshal(data, &tree)
-	}
-	if err != nil {
-		p.problems = append(p.problems, syntaxProblem(p.file, err))
-		return
-	}
-	for _, key := range repeated {
-		var found finding.List
-		found.Warnf(nil, "the key %.64q is repeated, and only its last value counts; is a --- missing?", key.Name)
-		p.problems = append(p.problems, Problem{File: p.file.name, Line: key.Line, Finding: found[0]})
-	}
-	if slices.Contains(konfig.RecognizedKustomizationFileNames(), filepath.Base(p.file.name)) && tree != nil {
-		skipped := finding.Finding{Warning: true, Message: "is a kustomization, and its patches are not applied; use -k " + filepath.Dir(p.file.name)}
-		p.problems = append(p.problems, Problem{File: p.file.name, Line: 1, Finding: skipped})
-	} else if tree != nil {
-		p.items = decodeTree(tree, "", nil)
-	}
-}
-
-func syntaxProblem(in *file, err error) Problem {
-	problem := Problem{File: in.name, Finding: finding.Finding{Message: err.Error()}}
-	if syntax := new(document.SyntaxError); errors.As(err, &syntax) {
-		problem.Line, problem.Message = syntax.Line, "invalid YAML or JSON: "+syntax.Message
-	}
-	return problem
 }
 
 // Has reports whether an object was loaded.

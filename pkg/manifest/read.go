@@ -3,6 +3,7 @@
 package manifest
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"io/fs"
@@ -31,27 +32,29 @@ type Sources struct {
 type file struct {
 	name string
 	text []byte
+	// documents and problems are what splitting the text gives.
+	documents []*parsed
+	problems  []Problem
 	// inputs are the files that kustomize built this one from.
-	inputs []file
+	inputs []*file
 	// written is the objects in inputs, filled in when first needed.
 	written map[finding.Object]origin
 }
 
 // read returns files in the order in which kubectl would send their objects.
-func (s Sources) read() ([]file, error) {
-	var files []file
+func (s Sources) read() ([]*file, error) {
+	var files []*file
 	for _, path := range s.Paths {
 		names, err := s.expand(path)
 		if err != nil {
 			return nil, err
 		}
-		for _, name := range names {
-			read, err := s.readFile(name)
-			if err != nil {
-				return nil, err
-			}
-			files = append(files, read)
+		read, errs := make([]*file, len(names)), make([]error, len(names))
+		inParallel(len(names), func(i int) { read[i], errs[i] = s.readFile(names[i]) })
+		if err := cmp.Or(errs...); err != nil {
+			return nil, err
 		}
+		files = append(files, read...)
 	}
 	if s.Kustomization != "" {
 		built, err := kustomize(s.Kustomization)
@@ -89,21 +92,26 @@ func (s Sources) expand(path string) (names []string, err error) {
 	return names, err
 }
 
-func (s Sources) readFile(name string) (file, error) {
-	reader := s.Stdin
+func (s Sources) readFile(name string) (*file, error) {
 	if name == "-" {
-		name = "<stdin>"
-	} else {
-		opened, err := os.Open(name)
-		if err != nil {
-			return file{}, err
-		}
-		defer opened.Close()
-		reader = opened
+		return readAll("<stdin>", s.Stdin)
 	}
+	return readPath(name)
+}
+
+func readPath(name string) (*file, error) {
+	opened, err := os.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer opened.Close()
+	return readAll(name, opened)
+}
+
+func readAll(name string, reader io.Reader) (*file, error) {
 	text, err := io.ReadAll(io.LimitReader(reader, maxFile+1))
 	if err == nil && len(text) > maxFile {
 		err = fmt.Errorf("%s is larger than the limit of %d MiB; split it", name, maxFile>>20)
 	}
-	return file{name: name, text: text}, err
+	return &file{name: name, text: text}, err
 }

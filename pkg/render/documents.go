@@ -6,12 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"path"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
-	"sigs.k8s.io/yaml"
 
 	"github.com/laminate-project/laminate/pkg/document"
 	"github.com/laminate-project/laminate/pkg/hostconfig"
@@ -55,27 +54,32 @@ func (c *Content) parseDocuments() {
 // ParseDocument reads one YAML or JSON object. Its errors never quote the text.
 func ParseDocument(text []byte) (map[string]any, error) {
 	if len(text) > maxDocumentSize {
-		return nil, fmt.Errorf("it is larger than %d MiB", maxDocumentSize>>20)
+		return nil, errDocumentSize
 	}
-	documents, err := document.Split(text)
-	if err != nil {
+	documents, doubts, err := document.Split(text)
+	if err := refusal(doubts, err); err != nil {
 		return nil, err
 	}
 	var result map[string]any
+	size := len(text)
 	for _, candidate := range documents {
-		data, _, err := candidate.JSON()
-		if syntax := new(document.SyntaxError); errors.As(err, &syntax) {
-			return nil, fmt.Errorf("it is neither YAML nor JSON at its line %d", syntax.Line)
+		if size += candidate.Aliased(); size > maxDocumentSize {
+			return nil, fmt.Errorf("%w with its aliases", errDocumentSize)
 		}
-		var object map[string]any
-		switch {
-		case utiljson.Unmarshal(data, &object) != nil:
+		value, doubts, err := candidate.Decode()
+		if err := refusal(doubts, err); err != nil {
+			return nil, err
+		}
+		switch object, isObject := value.(map[string]any); {
+		case value == nil:
+		case !isObject:
 			return nil, errors.New("it is not a YAML or JSON object")
-		case object != nil && result != nil:
+		case result != nil:
 			return nil, errors.New("it holds more than one document")
-		case depth(object) > maxDepth:
-			return nil, fmt.Errorf("it nests more than %d levels deep", maxDepth)
-		case object != nil:
+		default:
+			if err := checkValue(object, 1); err != nil {
+				return nil, err
+			}
 			result = object
 		}
 	}
@@ -85,77 +89,43 @@ func ParseDocument(text []byte) (map[string]any, error) {
 	return result, nil
 }
 
-func depth(value any) (levels int) {
+var errDocumentSize = fmt.Errorf("it is larger than %d MiB", maxDocumentSize>>20)
+
+// refusal makes an error of any loss, since the result is written to nodes.
+func refusal(doubts []document.Doubt, err error) error {
+	if syntax, ok := errors.AsType[*document.SyntaxError](err); ok {
+		return fmt.Errorf("it is neither YAML nor JSON at its line %d", syntax.Line)
+	}
+	if i := slices.IndexFunc(doubts, func(doubt document.Doubt) bool { return doubt.Lossy }); i >= 0 {
+		return fmt.Errorf("at its line %d, %s", doubts[i].Line, doubts[i].Message)
+	}
+	return err
+}
+
+func checkValue(value any, depth int) error {
+	var items []any
 	switch value := value.(type) {
 	case map[string]any:
-		return depth(slices.Collect(maps.Values(value)))
+		items = slices.Collect(maps.Values(value))
 	case []any:
-		for _, item := range value {
-			levels = max(levels, depth(item))
+		items = value
+	case float64:
+		if math.Abs(value) >= math.MaxInt64 {
+			return errors.New("it has a number that is too large to keep exactly; put that in quotes")
 		}
-		return levels + 1
+		return nil
+	default:
+		return nil
 	}
-	return 0
-}
-
-// branch is a value in a merged file: an object if it has children, and otherwise
-// the value of its claim. A claim of nil is a key that a layer removed.
-type branch struct {
-	children map[string]*branch
-	claim    *Claim
-}
-
-func newObject() *branch { return &branch{children: map[string]*branch{}} }
-
-// merge applies a JSON merge patch: objects merge key by key, null removes a key,
-// and any other value replaces what was there.
-func (b *branch) merge(l *ledger, at Setting, patch map[string]any) {
-	for _, key := range slices.Sorted(maps.Keys(patch)) {
-		if _, isHeader := kubelet.Header[key]; isHeader && at.Part == "" && at.Name == hostconfig.KubeletFile {
-			continue
-		}
-		setting, old := at, b.children[key]
-		if setting.Part != "" {
-			setting.Part += "."
-		}
-		setting.Part += key
-		object, isObject := patch[key].(map[string]any)
-		if !isObject {
-			b.children[key] = &branch{claim: l.add(setting, patch[key])}
-			old.displaceBy(b.children[key].claim)
-			continue
-		}
-		if old == nil || old.children == nil {
-			b.children[key] = newObject()
-			if old != nil {
-				b.children[key].claim = l.add(setting, object)
-				old.displaceBy(b.children[key].claim)
-			}
-		}
-		b.children[key].merge(l, setting, object)
+	if depth > maxDepth {
+		return fmt.Errorf("it nests more than %d levels deep", maxDepth)
 	}
-}
-
-func (b *branch) displaceBy(winner *Claim) {
-	if b == nil {
-		return
-	}
-	displace(b.claim, winner)
-	for _, child := range b.children {
-		child.displaceBy(winner)
-	}
-}
-
-func (b *branch) object() map[string]any {
-	object := make(map[string]any, len(b.children))
-	for key, child := range b.children {
-		if child.children != nil {
-			object[key] = child.object()
-		} else if child.claim.Value != nil {
-			object[key] = child.claim.Value
+	for _, item := range items {
+		if err := checkValue(item, depth+1); err != nil {
+			return err
 		}
 	}
-	return object
+	return nil
 }
 
 // EncodeDocument writes a merged file with sorted keys: as YAML if its name says
@@ -166,7 +136,7 @@ func EncodeDocument(filePath string, object map[string]any) ([]byte, error) {
 		maps.Copy(object, kubelet.Header)
 	}
 	if extension := path.Ext(filePath); extension == ".yaml" || extension == ".yml" {
-		return yaml.Marshal(object)
+		return document.YAML(object)
 	}
 	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)

@@ -40,30 +40,39 @@ var specs = map[semver.Version]reflect.Type{
 	ign.MaxVersion:       reflect.TypeFor[ign.Config](),
 }
 
-func (c *Content) parseIgnition(raw []byte) {
+// parseIgnition stops short of the files if they say that they hold more than most bytes.
+func (c *Content) parseIgnition(raw []byte, most int) (unread bool) {
 	var tree map[string]any
 	if utiljson.Unmarshal(raw, &tree) != nil {
 		c.Findings.Errorf(configPath, "must be an object that holds an Ignition config")
-		return
+		return false
 	}
 	version := c.version(tree)
 	if version == nil {
-		return
+		return false
 	}
 	checker := schema.Checker{Lenient: true, Rewrite: c.expandInline}
 	checker.Check(tree, specs[*version], configPath)
 	if c.Findings = append(c.Findings, checker.Findings...); c.Findings.Failed() {
-		return
+		return false
 	}
 	isSpec2 := version.Major == 2
 	if isSpec2 {
 		c.ignition = c.upgrade(tree)
-	} else if err := schema.Convert(tree, &c.ignition); err != nil {
+	} else if err := schema.Fill(tree, &c.ignition); err != nil {
 		c.Findings.Errorf(configPath, "%v", err)
 	}
-	c.readFiles(isSpec2)
+	stated := statedSize(c.ignition.Storage.Files)
+	unread = stated > most
+	if c.readFiles(unread); unread {
+		c.size += stated
+	}
+	if isSpec2 {
+		markRepeatedFiles(c.files)
+	}
 	c.validate(isSpec2)
 	c.ignition.Storage.Files = nil
+	return unread
 }
 
 func (c *Content) version(tree map[string]any) *semver.Version {
@@ -105,24 +114,33 @@ func (c *Content) expandInline(value any, want reflect.Type, at *field.Path) any
 	return resource
 }
 
-func (c *Content) readFiles(isSpec2 bool) {
+func (c *Content) readFiles(pathsOnly bool) {
 	var reader hostconfig.Reader
 	tooLarge := false
 	read := func(resource *ign.Resource, at *field.Path) []byte {
 		if resource.Source == nil {
 			return nil
 		}
-		data, err := reader.Read(*resource)
+		source := *resource
+		resource.Source = new("") // or Ignition's validation decodes it again
+		if len(resource.HTTPHeaders) > 0 {
+			c.Findings.Errorf(at.Child("httpHeaders"), "have no use with a data: URL; remove them")
+			resource.HTTPHeaders = nil
+		}
+		if pathsOnly {
+			return nil
+		}
+		data, err := reader.Read(source)
 		if err != nil && !tooLarge {
 			c.Findings.Errorf(at.Child("source"), "%v", err)
 			tooLarge = errors.Is(err, hostconfig.ErrTooLarge)
 		} else if err == nil && !matchesHash(data, resource.Verification) {
 			c.Findings.Errorf(at.Child("verification", "hash"), "does not match the contents; correct or remove it")
 		}
-		resource.Source = ptr.To("data:,") // or Ignition's validation decodes it again
 		c.size += len(data)
 		return data
 	}
+	c.files = make([]layerFile, 0, len(c.ignition.Storage.Files))
 	for i := range c.ignition.Storage.Files {
 		entry, at := &c.ignition.Storage.Files[i], storagePath.Child("files").Index(i)
 		file := hostconfig.File{Node: entry.Node, Mode: entry.Mode, Contents: read(&entry.Contents, at.Child("contents"))}
@@ -132,9 +150,6 @@ func (c *Content) readFiles(isSpec2 bool) {
 			}
 		}
 		c.files = append(c.files, layerFile{File: file})
-	}
-	if isSpec2 {
-		markRepeatedFiles(c.files)
 	}
 	for _, unit := range c.ignition.Systemd.Units {
 		c.size += len(ptr.Deref(unit.Contents, ""))

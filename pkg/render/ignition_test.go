@@ -1,12 +1,9 @@
 package render
 
 import (
-	"cmp"
 	"encoding/json"
 	"flag"
 	"os"
-	"slices"
-	"strings"
 	"testing"
 
 	"github.com/coreos/ignition/v2/config/v3_5"
@@ -51,7 +48,7 @@ func TestMergeAgreesWithIgnition(t *testing.T) {
 }
 
 // checkStorable checks that Ignition accepts a result, and that an agent would.
-func checkStorable(t interface{ Fatalf(string, ...any) }, result *Result) ign.Config {
+func checkStorable(t fataler, result *Result) ign.Config {
 	parsed, report, err := v3_5.Parse(result.Spec.Config.Raw)
 	if err != nil {
 		t.Fatalf("Ignition refuses the result %s: %s", result.Spec.Config.Raw, report)
@@ -69,7 +66,7 @@ func rawConfig(raw []byte) *runtime.RawExtension { return &runtime.RawExtension{
 func drawConfig(t *rapid.T) (config ign.Config) {
 	config.Ignition.Version = rapid.SampledFrom([]string{"3.0.0", "3.1.0", "3.2.0", "3.3.0", "3.4.0", "3.5.0"}).Draw(t, "version")
 	for _, path := range some(t, "/a", "/b", "/c/d") {
-		node := ign.Node{Path: path, User: ign.NodeUser{ID: maybe(t, 0, 7)}, Group: ign.NodeGroup{Name: maybe(t, "adm", "wheel")}, Overwrite: maybe(t, false)}
+		node := ign.Node{Path: path, User: ign.NodeUser{ID: maybe(t, 0, 7)}, Group: ign.NodeGroup{Name: maybe(t, "adm", "wheel", "")}, Overwrite: maybe(t, false)}
 		switch rapid.IntRange(0, 4).Draw(t, "kind") {
 		case 0:
 			config.Storage.Directories = append(config.Storage.Directories, ign.Directory{Node: node, DirectoryEmbedded1: ign.DirectoryEmbedded1{Mode: maybe(t, 0o700, 0)}})
@@ -115,41 +112,4 @@ func some[T any](t *rapid.T, values ...T) []T {
 
 func maybe[T any](t *rapid.T, values ...T) *T {
 	return rapid.Ptr(rapid.SampledFrom(values), true).Draw(t, "field")
-}
-
-// canonical removes the differences that mean nothing on a node.
-func canonical(t *rapid.T, config ign.Config) string {
-	decode := func(resource *ign.Resource) {
-		if resource.Source != nil {
-			decoded, err := dataurl.DecodeString(*resource.Source)
-			if err != nil {
-				t.Fatal(err)
-			}
-			resource.Source = new(dataurl.Escape(decoded.Data))
-		}
-	}
-	for i := range config.Storage.Files {
-		file := &config.Storage.Files[i]
-		if decode(&file.Contents); file.Contents.Source != nil {
-			file.Overwrite = cmp.Or(file.Overwrite, new(true))
-		}
-		for j := range file.Append {
-			decode(&file.Append[j])
-		}
-	}
-	byKey(config.Storage.Files)
-	byKey(config.Storage.Directories)
-	byKey(config.Storage.Links)
-	byKey(config.Passwd.Users)
-	byKey(config.Passwd.Groups)
-	byKey(config.Systemd.Units)
-	for _, unit := range config.Systemd.Units {
-		byKey(unit.Dropins)
-	}
-	text, _ := json.Marshal(config)
-	return string(text)
-}
-
-func byKey[T interface{ Key() string }](list []T) {
-	slices.SortFunc(list, func(a, b T) int { return strings.Compare(a.Key(), b.Key()) })
 }

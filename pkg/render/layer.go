@@ -48,6 +48,7 @@ func Sort(layers []Layer) {
 // so it can be kept for as long as the spec is the same.
 type Content struct {
 	// Findings do not name an object. If one is an error the content cannot be merged.
+	// Those of files that are compressed many times over may come only with a merge.
 	Findings finding.List
 
 	spec     mcv1.MachineConfigSpec
@@ -55,6 +56,8 @@ type Content struct {
 	files    []layerFile
 	// size is the number of decoded bytes in files and units.
 	size int
+	// provisioning is the number of values in the sections that only Ignition applies.
+	provisioning int
 	// packed is set if files has only their paths.
 	packed *packed
 }
@@ -73,33 +76,39 @@ var (
 	storagePath = configPath.Child("storage")
 )
 
+// maxFindings is the most that are kept of one layer.
+const maxFindings = 1000
+
 // Parse decodes and checks the spec of one MachineConfig.
 func Parse(spec mcv1.MachineConfigSpec) *Content {
-	content := parse(spec)
-	if spec.Config != nil && content.size > maxExpansion*len(spec.Config.Raw) {
+	if spec.Config == nil {
+		return parse(spec, 0)
+	}
+	most := maxExpansion * len(spec.Config.Raw)
+	content := parse(spec, most)
+	if content.size > most {
 		return pack(content, spec)
 	}
 	return content
 }
 
-func parse(spec mcv1.MachineConfigSpec) *Content {
+// parse leaves the files unread if they say that they hold more than most bytes.
+func parse(spec mcv1.MachineConfigSpec, most int) *Content {
 	content := &Content{spec: spec}
 	content.spec.Config = nil
-	if spec.Config != nil {
-		content.parseIgnition(spec.Config.Raw)
-	}
+	unread := spec.Config != nil && content.parseIgnition(spec.Config.Raw, most)
 	content.checkSpec()
-	if !content.Findings.Failed() {
+	if !content.Findings.Failed() && !unread {
 		content.parseDocuments()
+	}
+	if found := content.Findings; len(found) > maxFindings {
+		content.Findings = slices.Clone(append(found.Errors(), found.Warnings()...)[:maxFindings])
+		content.Findings.Warnf(nil, "has %d more problems", len(found)-maxFindings)
 	}
 	return content
 }
 
 // Writes reports whether the layer has a file in a directory.
 func (c *Content) Writes(directory string) bool {
-	return slices.ContainsFunc(c.files, func(file layerFile) bool { return isBeneath(file.Path, directory) })
-}
-
-func isBeneath(path, directory string) bool {
-	return len(path) > len(directory) && path[len(directory)] == '/' && strings.HasPrefix(path, directory)
+	return slices.ContainsFunc(c.files, func(file layerFile) bool { return hostconfig.Beneath(file.Path, directory) })
 }

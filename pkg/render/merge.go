@@ -37,19 +37,14 @@ type Result struct {
 // kernel arguments and extensions add up. Ignition's own merge walks the whole
 // result for each layer, so only the rarely used sections are left to it.
 func Merge(layers []Layer) *Result {
-	failed, size := &Result{Layers: layers}, 0
-	for _, layer := range layers {
-		failed.Findings, size = append(failed.Findings, layer.Findings.On(layer.Object())...), size+layer.size
-	}
-	if size > maxLayerContents && !failed.Findings.Failed() {
-		failed.Findings.Errorf(nil, "the layers may hold at most %d MiB together once decompressed; the largest layers are %s", maxLayerContents>>20, largest(layers))
-	}
-	if failed.Findings.Failed() {
+	opened, found := open(layers)
+	failed := &Result{Layers: layers, Findings: found}
+	if found.Failed() {
 		return failed
 	}
-	m := newMerger(failed.Findings)
-	for _, layer := range layers {
-		m.merge(layer.unpacked())
+	m := newMerger(found, len(layers))
+	for _, layer := range opened {
+		m.merge(layer)
 	}
 	result := &Result{Layers: layers, Config: m.finish(), Claims: m.close()}
 	if !m.findings.Failed() {
@@ -66,6 +61,29 @@ func Merge(layers []Layer) *Result {
 	}
 	result.Findings = m.findings
 	return result
+}
+
+// open unpacks layers, unless one is bad or they are past a limit together.
+func open(layers []Layer) (opened []*Layer, found finding.List) {
+	size := 0
+	for _, layer := range layers {
+		size += layer.size
+	}
+	for _, layer := range layers {
+		next := &layer
+		if size <= maxLayerContents && !layer.Findings.Failed() {
+			next = layer.unpacked()
+			size += next.size - layer.size // a gzip file may understate it
+		}
+		opened, found = append(opened, next), append(found, next.Findings.On(layer.Object())...)
+	}
+	if size > maxLayerContents && !found.Failed() {
+		found.Errorf(nil, "the layers may hold at most %d MiB together once decompressed; the largest layers are %s", maxLayerContents>>20, largest(layers))
+	}
+	if !found.Failed() {
+		checkProvisioningSize(opened, &found)
+	}
+	return opened, found
 }
 
 func encode(config *hostconfig.Config) (mcv1.MachineConfigSpec, error) {
@@ -108,9 +126,9 @@ type merger struct {
 	provisioning provisioning
 }
 
-func newMerger(findings finding.List) *merger {
+func newMerger(findings finding.List, layers int) *merger {
 	return &merger{
-		ledger:   ledger{holders: map[Setting]*Claim{}},
+		ledger:   ledger{holders: make(map[Setting]*Claim, 2*layers)},
 		findings: findings,
 		entries:  map[string]*entry{},
 		units:    map[string]*unit{},

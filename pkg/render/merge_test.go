@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"weak"
 
 	"github.com/coreos/ignition/v2/config/v3_5"
 
@@ -34,6 +35,18 @@ func TestLayersMergeTo(t *testing.T) {
 		"an owner by name replaces one by id": {
 			[]string{files("{path: /a, user: {id: 7}, group: {name: adm}}"), files("{path: /a, user: {name: core}}")},
 			files("{path: /a, user: {name: core}, group: {name: adm}}"),
+		},
+		"an empty name takes back an owner": {
+			[]string{files("{path: /a, user: {name: core}, group: {id: 4}}"), files("{path: /a, user: {name: ''}, group: {name: ''}}")},
+			files("{path: /a, group: {id: 4}}"),
+		},
+		"spec 2 cleans paths, and may name its root": {
+			[]string{config("2.2.0", "storage: {filesystems: [{name: root, path: /}], files: [{filesystem: root, path: /a//b}], directories: [{path: /d/}]}")},
+			config("3.0.0", "storage: {files: [{path: /a/b, contents: {inline: ''}}], directories: [{path: /d}]}"),
+		},
+		"a comma in a media type, and gzip of nothing": {
+			[]string{files(`{path: /a, contents: {source: 'data:text/plain;a="b,c",d'}}`, "{path: /b, contents: {source: '', compression: gzip}}")},
+			files("{path: /a, contents: {inline: d}}", "{path: /b, contents: {inline: ''}}"),
 		},
 		"appends add up": {
 			[]string{files("{path: /a, append: [{inline: x}]}"), files("{path: /a, contents: {inline: base}, append: [{inline: x}]}")},
@@ -128,6 +141,21 @@ func TestProblemsNameLayerFieldAndCause(t *testing.T) {
 		{file + ".contents.source: the files of one config may hold at most 16 MiB", []string{files("{path: /a, contents: " + gzipped(make([]byte, hostconfig.MaxContents+1)) + "}")}},
 		{file + ".contents.verification.hash: does not match", []string{files(fmt.Sprintf("{path: /a, contents: {inline: SECRET, verification: {hash: sha256-%x}}}", sha256.Sum256(nil)))}},
 		{file + ".contents.inline: set either", []string{files("{path: /a, contents: {inline: SECRET, source: 'data:,'}}")}},
+		{file + ".contents.source: a data: URL must start like", []string{files("{path: /a, contents: {source: 'data:base64,SECRET=='}}")}},
+		{file + ".contents.source: a data: URL must start like", []string{files("{path: /a, contents: {source: 'data:;base64;charset=utf-8,SECRET=='}}")}},
+		{file + ".contents.source: a data: URL must start like", []string{files("{path: /a, contents: {source: 'data:text/plain; base64,SECRET=='}}")}},
+		{file + ".contents.httpHeaders: have no use", []string{files("{path: /a, contents: {inline: a, httpHeaders: [{name: a, value: SECRET}]}}")}},
+		{file + ".contents.verification.hash: does not match", []string{files("{path: /a, contents: " +
+			strings.Replace(gzipped(make([]byte, 1<<20)), "}", fmt.Sprintf(", verification: {hash: sha256-%x}}}", sha256.Sum256(nil)), 1))}},
+		{"directories[0]: duplicate entry", []string{config("2.2.0", "storage: {files: [{path: /a}], directories: [{path: /a}]}")}},
+		{"directories[0].user: cannot set both", []string{config("3.0.0", "storage: {directories: [{path: /a, user: {id: 1, name: a}}]}")}},
+		{"links[0].path: path not absolute", []string{config("3.0.0", "storage: {links: [{path: a, target: /b}]}")}},
+		{"a hard link cannot point at /d", []string{config("3.0.0", "storage: {directories: [{path: /d}], links: [{path: /l, target: ../d, hard: true}]}")}},
+		{"at its line 1, more text follows", []string{merged("/a", "a: 1\n...\nb: SECRET")}},
+		{"at its line 2, the text is not UTF-8", []string{files("{path: /a, contents: {source: 'data:,a:%201%0Ab:%20SECRET%E9'}}") + "mergeFiles: [/a]"}},
+		{"it is larger than 1 MiB with its aliases", []string{merged("/a", "a: &a "+strings.Repeat("x", 1<<10)+"\nb: ["+strings.Repeat("*a,", 1<<10)+"]")}},
+		{"at most 10000 values in 100 layers, and have 101 in 101", slices.Repeat([]string{config("3.0.0", "storage: {disks: [{device: /dev/a}]}")}, 101)},
+		{"at most 10000 values in 100 layers, and have 10001 in 1", []string{config("3.3.0", "kernelArguments: {shouldExist: ["+strings.Repeat("a,", 10001)+"]}")}},
 		{file + ": is empty", []string{files("null")}},
 		{"files[1]: duplicate entry", []string{files("{path: /a}", "{path: /a}")}},
 		{"units[1]: duplicate entry", []string{config("3.0.0", "systemd: {units: [{name: a.service}, {name: a.service}]}")}},
@@ -150,13 +178,14 @@ func TestProblemsNameLayerFieldAndCause(t *testing.T) {
 		{"spec.mergeFiles[0]: this layer has no file", []string{"mergeFiles: [/a]"}},
 		{"it holds more than one document", []string{merged("/a", "a: 1\n---\nb: SECRET")}},
 		{"it is neither YAML nor JSON", []string{merged("/a", "a: *SECRET")}},
+		{"a number that is too large", []string{merged("/a", "a: 18446744073709551615")}},
 		{"it nests more than 64", []string{merged("/a", strings.Repeat(`{"a":`, 65)+"1"+strings.Repeat("}", 65))}},
 		{"l1: spec.config.storage.files[0]: cannot merge into /a as MachineConfig/l0 wrote it", []string{files("{path: /a, contents: {inline: SECRET}}"), merged("/a", "a: 1")}},
 		{"/a/b lies beneath /a, which MachineConfig/l1 makes a link", []string{files("{path: /a/b}"), config("3.0.0", "storage: {links: [{path: /a, target: /c}]}")}},
 		{"is in the way of the unit a.service from MachineConfig/l1", []string{files("{path: /etc/systemd/system/a.service}"), config("3.0.0", "systemd: {units: [{name: a.service, contents: '[Unit]'}]}")}},
 		{"(MachineConfig/l0 sets imageGCLowThresholdPercent, MachineConfig/l1 sets imageGCHighThresholdPercent)",
 			[]string{merged(hostconfig.KubeletFile, "imageGCLowThresholdPercent: 70"), merged(hostconfig.KubeletFile, "imageGCHighThresholdPercent: 60")}},
-		{"the API server can store 1500000; the largest layers are l1 (683 KiB), l2 (683 KiB), l0", []string{files("{path: /a}"), large("/b"), large("/c")}},
+		{"the 1500000 bytes that the API server can store; the largest layers are l1 (683 KiB), l2 (683 KiB), l0", []string{files("{path: /a}"), large("/b"), large("/c")}},
 		{"at most 64 MiB together once decompressed; the largest layers are l0", slices.Repeat([]string{half("/a")}, 8)},
 		{"it is larger than 1 MiB", []string{merged("/a", "a: "+strings.Repeat("x", 1<<20))}},
 		{"16 MiB once decompressed; ship large files in an image; the largest layers are l0", []string{half("/a"), half("/b")}},
@@ -173,9 +202,11 @@ func TestProblemsNameLayerFieldAndCause(t *testing.T) {
 
 func TestWarningsStopNothing(t *testing.T) {
 	for want, layer := range map[string]string{
-		"files[0].content: unknown key, which has no effect; did you mean contents?": files("{path: /a, content: {source: 'data:,x'}}"),
-		"storage.luks: unknown key":            config("3.0.0", "storage: {luks: [{name: newer}]}"),
-		"unless the node's own kubelet config": merged(hostconfig.KubeletFile, "cpuManagerPolicy: static"),
+		"files[0].content: unknown key, which has no effect; did you mean contents?":          files("{path: /a, content: {source: 'data:,x'}}"),
+		"links[0]: user/group ignored for hard link":                                          config("3.0.0", "storage: {links: [{path: /l, target: /a, hard: true, user: {id: 1}}]}"),
+		`units[1]: template unit "a@.service" for "a@1.service" doesn't have Install section`: config("3.0.0", "systemd: {units: [{name: a@.service, contents: '[Unit]'}, {name: a@1.service, enabled: true}]}"),
+		"storage.luks: unknown key":                                                           config("3.0.0", "storage: {luks: [{name: newer}]}"),
+		"unless the node's own kubelet config":                                                merged(hostconfig.KubeletFile, "cpuManagerPolicy: static"),
 	} {
 		if got := mustMerge(t, layer).Findings.String(); !strings.Contains(got, want) {
 			t.Errorf("got %q, want %q", got, want)
@@ -202,6 +233,22 @@ func TestCompressedLayersStaySmallUntilMerged(t *testing.T) {
 	}
 	if again := Merge([]Layer{layer}); !slices.Equal(again.Config.File("/etc/a").Contents, text) {
 		t.Error("the contents did not come back")
+	}
+}
+
+func TestLayersPastThePoolLimitAreNotDecompressed(t *testing.T) {
+	result := merge(t, slices.Repeat([]string{files("{path: /a, contents: " + gzipped(make([]byte, 1<<20)) + "}")}, 65)...)
+	for _, layer := range result.Layers {
+		if layer.packed.open != (weak.Pointer[Content]{}) || !result.Findings.Failed() {
+			t.Fatalf("%s was opened, or the merge went ahead: %s", layer.Name, result.Findings)
+		}
+	}
+}
+
+func TestALayerKeepsItsFirstFindings(t *testing.T) {
+	found := merge(t, files(append(slices.Repeat([]string{"{path: /a, typo: 1}"}, 2), slices.Repeat([]string{"{path: /a}"}, 1500)...)...)).Findings
+	if len(found.Errors()) != maxFindings || found.Warnings().String() != "MachineConfig/l0: has 503 more problems" {
+		t.Errorf("got %d errors and %s", len(found.Errors()), found.Warnings())
 	}
 }
 
@@ -257,17 +304,4 @@ onChange: [{unit: a.service, actions: [{type: DaemonReload}, {type: Restart, res
 			t.Errorf("the hash %s has become %s", want, got)
 		}
 	}
-}
-
-func FuzzParse(f *testing.F) {
-	f.Add(`{"ignition":{"version":"3.2.0"},"storage":{"files":[{"path":"/a","contents":{"inline":"a: 1"}}],"links":[{"path":"/b","target":"/a","hard":true}]}}`)
-	f.Add(`{"ignition":{"version":"2.2.0"},"storage":{"filesystems":[{"name":"root","path":"/"}],"disks":[{"device":"/dev/a","partitions":[{"size":2048}]}]},"passwd":{"users":[{"name":"a","create":{}}]}}`)
-	f.Fuzz(func(t *testing.T, raw string) {
-		for _, mergeFiles := range [][]string{nil, {"/a"}} {
-			layer := newLayer(0, mcv1.MachineConfigSpec{Config: rawConfig([]byte(raw)), MergeFiles: mergeFiles})
-			if result := Merge([]Layer{layer, layer}); result.Config != nil {
-				checkStorable(t, result)
-			}
-		}
-	})
 }

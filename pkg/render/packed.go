@@ -1,10 +1,14 @@
 package render
 
 import (
+	"math"
 	"sync"
 	"weak"
 
+	ign "github.com/coreos/ignition/v2/config/v3_5/types"
+
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
+	"github.com/laminate-project/laminate/pkg/hostconfig"
 )
 
 const (
@@ -15,7 +19,7 @@ const (
 )
 
 // packed stands for a layer that decompresses to far more than it stores. It is decoded
-// again when a pool merges it, so that many such layers cannot exhaust memory first.
+// when a pool merges it, so that many such layers cannot exhaust time or memory first.
 type packed struct {
 	spec mcv1.MachineConfigSpec
 
@@ -24,13 +28,25 @@ type packed struct {
 	open weak.Pointer[Content]
 }
 
-func pack(full *Content, spec mcv1.MachineConfigSpec) *Content {
-	content := &Content{Findings: full.Findings, size: full.size, files: make([]layerFile, len(full.files)), packed: &packed{spec: spec}}
-	for i, file := range full.files {
+func pack(parsed *Content, spec mcv1.MachineConfigSpec) *Content {
+	content := &Content{Findings: parsed.Findings, size: parsed.size, files: make([]layerFile, len(parsed.files)), packed: &packed{spec: spec}}
+	for i, file := range parsed.files {
 		content.files[i].Path = file.Path
 	}
-	content.packed.open = weak.Make(full)
 	return content
+}
+
+// statedSize is what the gzipped files of a config say that they hold.
+func statedSize(files []ign.File) (size int) {
+	for _, file := range files {
+		for _, resource := range append([]ign.Resource{file.Contents}, file.Append...) {
+			// More is as likely to be a damaged file, which only reading it can tell.
+			if stated := hostconfig.StatedSize(resource); stated <= maxLayerContents {
+				size += stated
+			}
+		}
+	}
+	return size
 }
 
 // unpacked returns the layer with all its contents.
@@ -39,7 +55,7 @@ func (l Layer) unpacked() *Layer {
 		p.mutex.Lock()
 		defer p.mutex.Unlock()
 		if l.Content = p.open.Value(); l.Content == nil {
-			l.Content = parse(p.spec)
+			l.Content = parse(p.spec, math.MaxInt)
 			p.open = weak.Make(l.Content)
 		}
 	}

@@ -2,6 +2,7 @@ package render
 
 import (
 	"maps"
+	"reflect"
 	"slices"
 
 	ignmerge "github.com/coreos/ignition/v2/config/merge"
@@ -29,9 +30,12 @@ func (m *merger) passwd(source ign.Passwd) {
 		}
 		merged.keys, merged.groups = append(merged.keys, next.SSHAuthorizedKeys...), append(merged.groups, next.Groups...)
 		next.SSHAuthorizedKeys, next.Groups = nil, nil
-		merged.PasswdUser = mergeAsIgnition(merged.PasswdUser, next)
+		// Most layers bring only keys, and Ignition's merge is slow.
+		if merged.Name = next.Name; !reflect.DeepEqual(next, ign.PasswdUser{Name: next.Name}) {
+			merged.PasswdUser = mergeAsIgnition(merged.PasswdUser, next)
+			m.takeFields(KindUser, next.Name, next)
+		}
 		m.users[next.Name] = merged
-		m.takeFields(KindUser, next.Name, next)
 	}
 	for _, next := range source.Groups {
 		m.groups[next.Name] = mergeAsIgnition(m.groups[next.Name], next)
@@ -63,4 +67,14 @@ func (m *merger) finishPasswd(config *hostconfig.Config) {
 	for _, name := range slices.Sorted(maps.Keys(m.groups)) {
 		config.Groups = append(config.Groups, m.groups[name])
 	}
+}
+
+// distinct keeps the first of each value.
+func distinct[T comparable](values []T) []T {
+	seen := make(map[T]bool, len(values))
+	return slices.DeleteFunc(slices.Clone(values), func(value T) bool {
+		repeated := seen[value]
+		seen[value] = true
+		return repeated
+	})
 }

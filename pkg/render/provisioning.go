@@ -1,13 +1,42 @@
 package render
 
 import (
+	"bytes"
 	"reflect"
 
 	ign "github.com/coreos/ignition/v2/config/v3_5/types"
 
 	"github.com/laminate-project/laminate/pkg/finding"
 	"github.com/laminate-project/laminate/pkg/hostconfig"
+	"github.com/laminate-project/laminate/pkg/schema"
 )
+
+// Ignition's merge and checks of these sections take time in the square of their size.
+const (
+	maxProvisioningLayers = 100
+	maxProvisioningValues = 10_000
+)
+
+// provisioningValues counts the values in the sections that only Ignition applies.
+func provisioningValues(config ign.Config) int {
+	rest := hostconfig.Provisioning(config)
+	if reflect.ValueOf(rest).IsZero() {
+		return 0
+	}
+	// The version, which is always written, stands for the one value that no comma follows.
+	return bytes.Count(schema.Canonical(rest), []byte(","))
+}
+
+func checkProvisioningSize(layers []*Layer, found *finding.List) {
+	count, values := 0, 0
+	for _, layer := range layers {
+		count, values = count+min(layer.provisioning, 1), values+layer.provisioning
+	}
+	if count > maxProvisioningLayers || values > maxProvisioningValues {
+		found.Errorf(nil, "disks, RAID, filesystems, LUKS and Ignition's own settings may have at most %d values in %d layers, and have %d in %d",
+			maxProvisioningValues, maxProvisioningLayers, values, count)
+	}
+}
 
 // provisioning merges the sections that only Ignition applies, by Ignition's own merge.
 // That is given one entry at a time, as it walks all that it is given.
@@ -22,10 +51,10 @@ type provisioning struct {
 type positions map[string]int
 
 func (p *provisioning) merge(layer *Layer) {
-	next := hostconfig.Provisioning(layer.ignition)
-	if reflect.ValueOf(next).IsZero() {
+	if layer.provisioning == 0 {
 		return
 	}
+	next := hostconfig.Provisioning(layer.ignition)
 	p.layers = append(p.layers, layer)
 	p.config.Ignition = mergeAsIgnition(p.config.Ignition, next.Ignition)
 	p.config.KernelArguments = mergeAsIgnition(p.config.KernelArguments, next.KernelArguments)

@@ -44,7 +44,7 @@ func (c *Content) checkRule(rule mcv1.ChangeRule, at *field.Path) {
 	switch {
 	case (rule.Path == "") == (rule.Unit == ""):
 		c.Findings.Errorf(at, "needs either a path or a unit")
-	case rule.Unit != "" && !unitName.MatchString(rule.Unit):
+	case rule.Unit != "" && !isUnitName(rule.Unit):
 		c.Findings.Errorf(at.Child("unit"), "%.64q is not a unit name such as chronyd.service", rule.Unit)
 	case rule.Path != "" && (!path.IsAbs(rule.Path) || hasControl(rule.Path)):
 		c.Findings.Errorf(at.Child("path"), "%.64q is not an absolute path", rule.Path)
@@ -67,7 +67,7 @@ func (c *Content) checkService(service *mcv1.Service, needed bool, at *field.Pat
 	switch {
 	case !needed && service != nil:
 		c.Findings.Errorf(at, "does not belong with this type of action")
-	case needed && (service == nil || !unitName.MatchString(service.ServiceName)):
+	case needed && (service == nil || !isUnitName(service.ServiceName)):
 		c.Findings.Errorf(at.Child("serviceName"), "must be a unit name with its suffix, such as chronyd.service")
 	}
 }

@@ -2,6 +2,7 @@ package render
 
 import (
 	"errors"
+	"path"
 	"slices"
 
 	v22 "github.com/coreos/ignition/config/v2_2/types"
@@ -19,7 +20,7 @@ import (
 // any unused method and so makes the controller much larger.
 func (c *Content) upgrade(tree map[string]any) ign.Config {
 	var old v22.Config
-	if err := schema.Convert(tree, &old); err != nil {
+	if err := schema.Fill(tree, &old); err != nil {
 		c.Findings.Errorf(configPath, "%v", err)
 		return ign.Config{}
 	}
@@ -48,7 +49,7 @@ func (c *Content) upgradeRest(old v22.Config) (config ign.Config) {
 	if len(old.Networkd.Units) > 0 {
 		c.Findings.Errorf(configPath.Child("networkd", "units"), "are not supported; write them as files under /etc/systemd/network")
 	}
-	if len(old.Storage.Filesystems) > 0 {
+	if slices.ContainsFunc(old.Storage.Filesystems, func(f v22.Filesystem) bool { return f.Name != "root" || f.Mount != nil }) {
 		c.Findings.Errorf(storagePath.Child("filesystems"), "are not supported in Ignition 2; use version 3")
 	}
 	for i, disk := range old.Storage.Disks {
@@ -72,6 +73,9 @@ func (c *Content) upgradeRest(old v22.Config) (config ign.Config) {
 func (c *Content) upgradeNode(old v22.Node, at *field.Path) ign.Node {
 	if old.Filesystem != "root" && old.Filesystem != "" {
 		c.Findings.Errorf(at.Child("filesystem"), "must be root; give the full path of a file on another filesystem")
+	}
+	if path.IsAbs(old.Path) { // only spec 3 insists on a clean path
+		old.Path = path.Clean(old.Path)
 	}
 	user, group := ptr.Deref(old.User, v22.NodeUser{}), ptr.Deref(old.Group, v22.NodeGroup{})
 	return ign.Node{
@@ -121,14 +125,4 @@ func unlessZero[T comparable](value T) *T {
 		return nil
 	}
 	return &value
-}
-
-// distinct keeps the first of each value.
-func distinct[T comparable](values []T) []T {
-	seen := make(map[T]bool, len(values))
-	return slices.DeleteFunc(slices.Clone(values), func(value T) bool {
-		repeated := seen[value]
-		seen[value] = true
-		return repeated
-	})
 }

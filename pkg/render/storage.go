@@ -71,13 +71,20 @@ func (m *merger) entry(kind SettingKind, node ign.Node, at *field.Path, replace 
 	e.layer, e.at = m.layer, at
 	e.record(override(&m.ledger, e.setting(""), "overwrite", &e.Overwrite, node.Overwrite))
 	// An owner is replaced whole: an inherited id beside a new name would be invalid.
+	// An empty name takes back an inherited one.
 	if owner := ownerText(node.User.ID, node.User.Name); owner != "" {
 		e.User = node.User
 		e.record(m.take(e.setting("user"), owner))
+	} else if node.User.Name != nil && ptr.Deref(e.User.Name, "") != "" {
+		e.User.Name = nil
+		e.record(m.take(e.setting("user"), nil))
 	}
 	if owner := ownerText(node.Group.ID, node.Group.Name); owner != "" {
 		e.Group = node.Group
 		e.record(m.take(e.setting("group"), owner))
+	} else if node.Group.Name != nil && ptr.Deref(e.Group.Name, "") != "" {
+		e.Group.Name = nil
+		e.record(m.take(e.setting("group"), nil))
 	}
 	return e
 }
@@ -163,10 +170,18 @@ func (m *merger) checkPlace(e *entry) {
 		m.fail(e.layer, e.at, "%s lies beneath %s, which %s makes a %s", e.Path, parent.Path, parent.layer.Source, parent.kind)
 	}
 	if ptr.Deref(e.Hard, false) {
-		if target := m.entries[path.Clean(*e.Target)]; target != nil && target.kind == KindDirectory {
+		if target := m.entries[hardTarget(e)]; target != nil && target.kind == KindDirectory {
 			m.fail(e.layer, e.at, "a hard link cannot point at %s, which %s makes a directory", target.Path, target.layer.Source)
 		}
 	}
+}
+
+// hardTarget resolves a relative target as Ignition's validation does: from the link itself.
+func hardTarget(link *entry) string {
+	if path.IsAbs(*link.Target) {
+		return path.Clean(*link.Target)
+	}
+	return path.Join(link.Path, *link.Target)
 }
 
 func (m *merger) nonDirectoryAbove(entryPath string) *entry {

@@ -3,9 +3,7 @@ package render
 import (
 	"fmt"
 	"reflect"
-	"regexp"
 	"strings"
-	"unicode"
 
 	ignerrors "github.com/coreos/ignition/v2/config/shared/errors"
 	ign "github.com/coreos/ignition/v2/config/v3_5/types"
@@ -13,6 +11,7 @@ import (
 	vpath "github.com/coreos/vcontext/path"
 	"github.com/coreos/vcontext/report"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
 
 	"github.com/laminate-project/laminate/pkg/finding"
 	"github.com/laminate-project/laminate/pkg/hostconfig"
@@ -21,11 +20,12 @@ import (
 // validate runs Ignition's checks on a layer, then those that a live node adds.
 func (c *Content) validate(isSpec2 bool) {
 	// Ignition's walk uses reflection, even through what is empty, and compares each link with
-	// every entry. So it is given only the rarer parts, and files and units are checked by
+	// every entry. So it is given only the rarer parts, and the rest are checked by
 	// their own methods. What depends on two entries is checked after the merge.
 	config := c.ignition
-	if rest := hostconfig.Provisioning(config); !reflect.ValueOf(rest).IsZero() {
-		c.Findings = append(c.Findings, provisioningFindings(rest)...)
+	c.provisioning = provisioningValues(config)
+	if checkProvisioningSize([]*Layer{{Content: c}}, &c.Findings); 0 < c.provisioning && c.provisioning <= maxProvisioningValues {
+		c.Findings = append(c.Findings, provisioningFindings(hostconfig.Provisioning(config))...)
 	}
 	if !reflect.ValueOf(config.Passwd).IsZero() {
 		c.Findings = append(c.Findings, ignitionFindings(config.Passwd, configPath.Child("passwd"), isSpec2)...)
@@ -34,27 +34,40 @@ func (c *Content) validate(isSpec2 bool) {
 	for i, file := range config.Storage.Files {
 		at := storagePath.Child("files").Index(i)
 		c.ask(file, at)
-		c.ask(file.User, at.Child("user"))
-		c.ask(file.Group, at.Child("group"))
+		c.validateOwner(file.Node, at)
 		c.validateResource(file.Contents, at.Child("contents"))
 		for j, resource := range file.Append {
 			c.validateResource(resource, at.Child("append").Index(j))
 		}
 	}
 	for i, directory := range config.Storage.Directories {
-		c.Findings = append(c.Findings, ignitionFindings(directory, storagePath.Child("directories").Index(i), isSpec2)...)
+		at := storagePath.Child("directories").Index(i)
+		c.ask(directory, at)
+		c.validateOwner(directory.Node, at)
 	}
 	for i, link := range config.Storage.Links {
-		at := storagePath.Child("links").Index(i)
-		c.Findings = append(c.Findings, ignitionFindings(link, at, isSpec2)...)
-		if link.Target == nil || *link.Target == "" || hasControl(*link.Target) {
-			c.Findings.Errorf(at.Child("target"), "must be the path that the link points to")
-		}
+		c.validateLink(link, storagePath.Child("links").Index(i))
 	}
 	c.checkEntries(isSpec2)
 	c.checkNames()
 	if source := config.Ignition.Config; len(source.Merge) > 0 || source.Replace.Source != nil {
 		c.Findings.Warnf(configPath.Child("ignition", "config"), "is read only by Ignition at first boot, never by a running node")
+	}
+}
+
+func (c *Content) validateOwner(node ign.Node, at *field.Path) {
+	c.ask(node.User, at.Child("user"))
+	c.ask(node.Group, at.Child("group"))
+}
+
+func (c *Content) validateLink(link ign.Link, at *field.Path) {
+	c.ask(link, at)
+	c.validateOwner(link.Node, at)
+	if link.Target == nil || *link.Target == "" || hasControl(*link.Target) {
+		c.Findings.Errorf(at.Child("target"), "must be the path that the link points to")
+	}
+	if ptr.Deref(link.Hard, false) && (link.User != ign.NodeUser{} || link.Group != ign.NodeGroup{}) {
+		c.Findings.Warnf(at, "%v", ignerrors.ErrHardLinkSpecifiesOwner)
 	}
 }
 
@@ -80,8 +93,26 @@ func (c *Content) validateUnits(allowRepeats bool) {
 			once(unit.Name, dropin.Name, at.Child("dropins").Index(j))
 		}
 	}
-	if len(systemd.Units) > 1 { // it compares instances with their templates
-		c.ask(systemd, configPath.Child("systemd"))
+	c.validateInstances()
+}
+
+// validateInstances has Ignition compare each template with one enabled instance. Given
+// all the units, it would parse the template again for every instance.
+func (c *Content) validateInstances() {
+	templates := map[string]ign.Unit{}
+	for _, unit := range c.ignition.Systemd.Units {
+		if name, isTemplate := strings.CutSuffix(unit.Name, "@.service"); isTemplate {
+			templates[name] = unit
+		}
+	}
+	for i, unit := range c.ignition.Systemd.Units {
+		name, _, _ := strings.Cut(unit.Name, "@")
+		if template, found := templates[name]; found && unit.Name != template.Name && ptr.Deref(unit.Enabled, false) {
+			delete(templates, name)
+			for _, entry := range (ign.Systemd{Units: []ign.Unit{template, unit}}).Validate(vpath.ContextPath{}).Entries {
+				c.Findings.Warnf(configPath.Child("systemd", "units").Index(i), "%s", entry.Message)
+			}
+		}
 	}
 }
 
@@ -119,102 +150,3 @@ func reported(result report.Report, root *field.Path, allowRepeats bool) (found 
 	}
 	return found
 }
-
-func (c *Content) checkEntries(allowRepeats bool) {
-	storage, seen := c.ignition.Storage, map[string]bool{}
-	place := func(path string, at *field.Path, removesTree bool) {
-		if c.checkPath(path, at, removesTree); seen[path] && !allowRepeats {
-			c.Findings.Errorf(at, "%v", ignerrors.ErrDuplicate)
-		}
-		seen[path] = true
-	}
-	for i, file := range storage.Files {
-		at := storagePath.Child("files").Index(i)
-		place(file.Path, at, true)
-		c.checkMode(file.Mode, at, 0o777)
-	}
-	for i, directory := range storage.Directories {
-		at := storagePath.Child("directories").Index(i)
-		place(directory.Path, at, directory.Overwrite != nil && *directory.Overwrite)
-		c.checkMode(directory.Mode, at, 0o7777)
-	}
-	for i, link := range storage.Links {
-		place(link.Path, storagePath.Child("links").Index(i), true)
-	}
-}
-
-// protected are the paths that a node cannot lose and stay in its cluster, and the
-// agent's own record of the host.
-var protected = []struct{ path, what string }{
-	{"/etc/kubernetes/kubelet.conf", "the kubelet's kubeconfig on a kubeadm node; set kubelet settings with a KubeletConfig"},
-	{"/etc/kubernetes/bootstrap-kubelet.conf", "one of kubeadm's kubeconfigs"},
-	{"/etc/kubernetes/admin.conf", "one of kubeadm's kubeconfigs"},
-	{"/etc/kubernetes/super-admin.conf", "one of kubeadm's kubeconfigs"},
-	{"/etc/kubernetes/controller-manager.conf", "one of kubeadm's kubeconfigs"},
-	{"/etc/kubernetes/scheduler.conf", "one of kubeadm's kubeconfigs"},
-	{"/etc/kubernetes/pki", "the node's PKI; put your own certificates elsewhere"},
-	{"/var/lib/kubelet/pki", "the node's PKI; put your own certificates elsewhere"},
-	{"/var/lib/kubelet/config.yaml", "a file that kubeadm rewrites; set kubelet settings with a KubeletConfig"},
-	{"/var/lib/kubelet/kubeadm-flags.env", "a file that kubeadm rewrites; set kubelet settings with a KubeletConfig"},
-	{"/var/lib/laminate", "the agent's own state"},
-	{"/opt/laminate", "the agent's own program"},
-}
-
-// Linux takes paths of 4,095 bytes, in names of 255.
-var overlongName = regexp.MustCompile(`[^/]{256}`)
-
-// checkPath takes whether the entry removes whatever lies beneath its path.
-func (c *Content) checkPath(path string, entry *field.Path, removesTree bool) {
-	at := entry.Child("path")
-	switch {
-	case !strings.HasPrefix(path, "/"): // Ignition reports it
-		return
-	case path == "/" || hasControl(path) || len(path) > 4095 || len(path) > 255 && overlongName.MatchString(path):
-		c.Findings.Errorf(at, "%.64q is not a usable path", path)
-		return
-	}
-	for _, p := range protected {
-		if path == p.path || isBeneath(path, p.path) || removesTree && isBeneath(p.path, path) {
-			c.Findings.Errorf(at, "a layer may not write %s, which is %s", p.path, p.what)
-			return
-		}
-	}
-}
-
-// checkMode catches the commonest slip: 644 where 0644, or 420, was meant.
-func (c *Content) checkMode(mode *int, entry *field.Path, most int) {
-	switch {
-	case mode == nil || *mode <= 0o777 || *mode > 0o7777: // Ignition reports the last
-	case *mode <= 777:
-		c.Findings.Errorf(entry.Child("mode"), "%d is read as a decimal number, which is mode %#o; write 0%d in YAML", *mode, *mode, *mode)
-	case *mode > most:
-		c.Findings.Errorf(entry.Child("mode"), "%#o has the setuid, setgid or sticky bit, which Ignition 3.5 does not set on a file", *mode)
-	}
-}
-
-var (
-	unitName    = regexp.MustCompile(`^[A-Za-z0-9:_.@\\-]{1,245}\.[a-z]+$`)
-	accountName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.@-]*\$?$`)
-)
-
-// checkNames keeps names that become paths or command arguments harmless.
-func (c *Content) checkNames() {
-	for i, unit := range c.ignition.Systemd.Units {
-		at := configPath.Child("systemd", "units").Index(i)
-		if !unitName.MatchString(unit.Name) {
-			c.Findings.Errorf(at.Child("name"), "%.64q is not a unit name such as chronyd.service", unit.Name)
-		}
-		for j, dropin := range unit.Dropins {
-			if strings.Contains(dropin.Name, "/") || hasControl(dropin.Name) || len(dropin.Name) > 255 {
-				c.Findings.Errorf(at.Child("dropins").Index(j).Child("name"), "%.64q is not a file name such as 10-limits.conf", dropin.Name)
-			}
-		}
-	}
-	for i, user := range c.ignition.Passwd.Users {
-		if !accountName.MatchString(user.Name) {
-			c.Findings.Errorf(configPath.Child("passwd", "users").Index(i).Child("name"), "%.64q is not a user name", user.Name)
-		}
-	}
-}
-
-func hasControl(text string) bool { return strings.ContainsFunc(text, unicode.IsControl) }

@@ -5,7 +5,6 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/agnivade/levenshtein"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -14,7 +13,7 @@ import (
 // resolve returns the field of a struct that a key stands for, reporting a key
 // that is not spelt exactly like one.
 func (c *Checker) resolve(object map[string]any, key string, want reflect.Type, at *field.Path) (name string, known bool) {
-	fields := fieldsOf(want)
+	fields := shapeOf(want).fields
 	if _, ok := fields[key]; ok {
 		return key, true
 	}
@@ -49,24 +48,4 @@ func Nearest(word string, candidates []string) string {
 		}
 	}
 	return nearest
-}
-
-var fieldCache sync.Map
-
-// fieldsOf returns the types of a struct's fields by their JSON names.
-func fieldsOf(structType reflect.Type) map[string]reflect.Type {
-	if cached, ok := fieldCache.Load(structType); ok {
-		return cached.(map[string]reflect.Type)
-	}
-	fields := map[string]reflect.Type{}
-	for member := range structType.Fields() {
-		switch name, _, _ := strings.Cut(member.Tag.Get("json"), ","); {
-		case name == "" && member.Anonymous:
-			maps.Copy(fields, fieldsOf(member.Type))
-		case name != "" && name != "-":
-			fields[name] = member.Type
-		}
-	}
-	fieldCache.Store(structType, fields)
-	return fields
 }

@@ -1,4 +1,4 @@
-// Package schema checks decoded JSON against a Go type. Unlike a decoder it
+// Package schema goes between decoded JSON and Go types. Unlike a decoder, its check
 // reports every problem, each with its path and, for a misspelt key, the right one.
 package schema
 
@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"math"
 	"reflect"
 	"slices"
@@ -42,7 +41,7 @@ func (c *Checker) Check(value any, want reflect.Type, at *field.Path) any {
 	if value == nil {
 		return nil
 	}
-	if reflect.PointerTo(want).Implements(unmarshaler) {
+	if shapeOf(want).decodesItself {
 		if err := decodeLeaf(value, want); err != nil {
 			c.Findings.Errorf(at, "%v", err)
 			return nil
@@ -68,7 +67,12 @@ func (c *Checker) Check(value any, want reflect.Type, at *field.Path) any {
 }
 
 func (c *Checker) object(object map[string]any, want reflect.Type, at *field.Path) {
-	for _, key := range slices.Sorted(maps.Keys(object)) {
+	keys := make([]string, 0, 8) // most fit on the stack
+	for key := range object {
+		keys = append(keys, key)
+	}
+	slices.Sort(keys)
+	for _, key := range keys {
 		value := object[key]
 		if want.Kind() == reflect.Map {
 			value = c.Check(value, want.Elem(), at.Key(key))
@@ -80,7 +84,7 @@ func (c *Checker) object(object map[string]any, want reflect.Type, at *field.Pat
 			if !known {
 				continue
 			}
-			value, key = c.Check(value, fieldsOf(want)[name], at.Child(key)), name
+			value, key = c.Check(value, shapeOf(want).fields[name].Type, at.Child(key)), name
 		}
 		if object[key] = value; value == nil {
 			delete(object, key)
@@ -88,25 +92,21 @@ func (c *Checker) object(object map[string]any, want reflect.Type, at *field.Pat
 	}
 }
 
-// Convert decodes a checked value into target.
-func Convert(value, target any) error {
-	data, err := json.Marshal(value)
-	if err != nil {
-		return err
-	}
-	return json.Unmarshal(data, target)
-}
-
-var unmarshaler = reflect.TypeFor[json.Unmarshaler]()
-
 // decodeLeaf tries a type that decodes itself.
 func decodeLeaf(value any, want reflect.Type) error {
-	if want == reflect.TypeFor[runtime.RawExtension]() {
-		return nil // it takes anything
-	}
-	if want == reflect.TypeFor[resource.Quantity]() || want == reflect.TypeFor[resource.QuantityValue]() {
+	switch want {
+	case reflect.TypeFor[runtime.RawExtension]():
+		if _, isObject := value.(map[string]any); !isObject {
+			return fmt.Errorf("must be an object, not %s", describe(value))
+		}
+		return nil
+	case reflect.TypeFor[resource.Quantity](), reflect.TypeFor[resource.QuantityValue]():
 		_, err := mcv1.Quantity(fmt.Sprint(value)).Parse()
 		return err
+	case reflect.TypeFor[mcv1.Quantity]():
+		if _, isWhole := wholeNumber(value); isNumber(value) && !isWhole {
+			return fmt.Errorf("must be a whole number or a string, not %s; put it in quotes", describe(value))
+		}
 	}
 	err := Convert(value, reflect.New(want).Interface())
 	if err != nil && want.Name() == "Duration" {
