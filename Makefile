@@ -1,4 +1,7 @@
 export CGO_ENABLED := 0
+# Property tests are seeded. RAPID_SEED=0 picks a random seed.
+export RAPID_SEED ?= 1
+export RAPID_NOFAILFILE ?= true
 
 GOLANGCI_LINT_VERSION := 2.12.2
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/laminate

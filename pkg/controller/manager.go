@@ -115,8 +115,7 @@ func newManager(config *rest.Config, namespace string, options Options) (manager
 	config.QPS, config.WarningHandlerWithContext = -1, rest.NoWarnings{}
 	return manager.New(config, manager.Options{
 		Scheme: scheme,
-		Cache: cache.Options{DefaultTransform: view.Trim, NewInformer: fleet.NewInformer, ByObject: map[client.Object]cache.ByObject{
-			&corev1.Node{}:               {Transform: fleet.TrimNode},
+		Cache: cache.Options{DefaultTransform: view.Trim, NewInformer: view.NewInformer, ByObject: map[client.Object]cache.ByObject{
 			&rbacv1.ClusterRole{}:        access.Cached(),
 			&rbacv1.ClusterRoleBinding{}: access.Cached(),
 		}},
@@ -124,6 +123,7 @@ func newManager(config *rest.Config, namespace string, options Options) (manager
 
 		Metrics:                metricsserver.Options{BindAddress: cmp.Or(options.MetricsAddress, "0")},
 		HealthProbeBindAddress: options.ProbeAddress,
+		PprofBindAddress:       options.ProfileAddress,
 
 		// A standby looks at most 2.2 retry periods apart. So it takes over within 1.7 s of a
 		// clean stop, and within 18.3 s of a kill, which it may see one look late.

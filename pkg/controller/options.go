@@ -15,6 +15,7 @@ type Options struct {
 	Namespace      string
 	MetricsAddress string
 	ProbeAddress   string
+	ProfileAddress string
 	WebhookAddress string
 
 	FirstBootAddress string
@@ -31,6 +32,7 @@ func (o *Options) Bind(flags *flag.FlagSet) {
 	flags.StringVar(&o.FirstBootAddress, "first-boot-bind-address", "", "serve configs to new machines on this `address`, such as :22623")
 	flags.StringVar(&o.FirstBootURL, "first-boot-url", "", "the `URL` at which new machines reach that address, such as https://boot.example.com:22623")
 	flags.StringVar(&o.ProbeAddress, "health-probe-bind-address", "", "serve /healthz and /readyz on this `address`, such as :8081")
+	flags.StringVar(&o.ProfileAddress, "pprof-bind-address", "", "serve Go's profiles, to anyone who asks, on this `address`, such as 127.0.0.1:6060")
 }
 
 func (o *Options) connection() (config *rest.Config, namespace string, err error) {

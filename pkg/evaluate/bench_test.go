@@ -2,6 +2,9 @@ package evaluate
 
 import (
 	"fmt"
+	"math/rand/v2"
+	"reflect"
+	"slices"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -37,9 +40,14 @@ func BenchmarkReevaluate(b *testing.B) {
 	for _, object := range objects.MachineConfigs {
 		object.Generation = 1
 	}
+	// A cache lists in any order.
+	rand.Shuffle(len(objects.Configs), reflect.Swapper(objects.Configs))
+	rand.Shuffle(len(objects.MachineConfigs), reflect.Swapper(objects.MachineConfigs))
 	world := New(objects, nil)
 	b.ReportAllocs()
 	for b.Loop() {
+		objects.Configs = slices.Clone(objects.Configs)
+		objects.Configs[0] = objects.Configs[0].DeepCopyObject().(mcv1.Config)
 		world = New(objects, world)
 	}
 	if world.Pools[0].Name == "" {

@@ -4,15 +4,14 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/labels"
-
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
 	"github.com/laminate-project/laminate/pkg/finding"
 	"github.com/laminate-project/laminate/pkg/generate"
 	"github.com/laminate-project/laminate/pkg/render"
 )
 
-// Config is what becomes of a config CR, in every pool.
+// Config is what becomes of a config CR, in every pool. A later world may share it,
+// if nothing in it has changed.
 type Config struct {
 	*generate.Outcome
 	// Reaches lists the pools that take one of its objects, inheriting ones included.
@@ -48,57 +47,35 @@ func overrides(pool string, claims []*render.Claim) map[finding.Object][]mcv1.Ov
 	return result
 }
 
-// trackConfigs links each CR to the pools that it reaches or holds.
-func (w *World) trackConfigs() {
-	// heirs has, for each pool, those that take what is generated for it. Mirrors are not inherited.
-	heirs, alone := map[string][]*Pool{}, map[string][]*Pool{}
-	for _, parent := range w.Pools {
-		alone[parent.Object.Name] = []*Pool{parent}
-		place := placement{labels: labels.Set{mcv1.RoleLabel: parent.Object.Name}, generatedFor: parent.Object.Name}
-		for _, pool := range w.Pools {
-			if pool.takes(place) {
-				heirs[parent.Object.Name] = append(heirs[parent.Object.Name], pool)
-			}
-		}
-	}
-	w.configs = map[finding.Object]*Config{}
+// addConfigs links each CR to the pools that it reaches.
+func (w *World) addConfigs(earlier *World) {
+	replaced := func(pool *Pool) bool { return w.Pool(pool.Object.Name) != pool }
+	w.configs = make(map[finding.Object]*Config, len(earlier.configs))
 	for _, plan := range w.Plans {
-		takers := heirs
-		if plan.Kind == generate.Registries {
-			takers = alone
-		}
 		for _, outcome := range plan.Outcomes {
-			if !outcome.Deleting() {
-				config := w.newConfig(outcome, takers)
-				w.Configs, w.configs[config.Source()] = append(w.Configs, config), config
+			if outcome.Deleting() {
+				continue
 			}
+			source := outcome.Source()
+			config := earlier.configs[source]
+			// A pool that is new or selects otherwise may be reached too.
+			if config == nil || config.Outcome != outcome || w.selection.earlier == nil || slices.ContainsFunc(config.Reaches, replaced) {
+				config = &Config{Outcome: outcome, Reaches: w.reachedBy(plan, outcome)}
+			}
+			w.Configs, w.configs[source] = append(w.Configs, config), config
 		}
 	}
 }
 
-func (w *World) newConfig(outcome *generate.Outcome, heirs map[string][]*Pool) *Config {
-	config, reached := &Config{Outcome: outcome}, map[*Pool]bool{}
+func (w *World) reachedBy(plan *generate.Plan, outcome *generate.Outcome) (pools []*Pool) {
 	for _, object := range outcome.Objects {
-		for _, pool := range heirs[object.Pool] {
-			sameRuntime := pool.Object.Runtime() == w.Pool(object.Pool).Object.Runtime()
-			if !reached[pool] && (sameRuntime || outcome.Config.ConfigKind() != mcv1.KindContainerRuntimeConfig) {
-				config.Reaches, reached[pool] = append(config.Reaches, pool), true
+		runtime := w.Pool(object.Pool).Object.Runtime()
+		for _, i := range w.selection.heirs(plan, object.Pool) {
+			if w.Pools[i].Object.Runtime() == runtime || plan.Kind.Kind != mcv1.KindContainerRuntimeConfig {
+				pools = append(pools, w.Pools[i])
 			}
 		}
 	}
-	slices.SortFunc(config.Reaches, func(a, b *Pool) int { return strings.Compare(a.Object.Name, b.Object.Name) })
-	if outcome.Failure == "" {
-		return config
-	}
-	for _, selected := range outcome.Pools {
-		if outcome.ObjectFor(selected.Name) != nil {
-			continue
-		}
-		for _, pool := range heirs[selected.Name] {
-			if last := len(pool.Holds) - 1; last < 0 || pool.Holds[last] != config.Source() {
-				pool.Holds = append(pool.Holds, config.Source())
-			}
-		}
-	}
-	return config
+	slices.SortFunc(pools, func(a, b *Pool) int { return strings.Compare(a.Object.Name, b.Object.Name) })
+	return slices.Compact(pools)
 }

@@ -2,6 +2,7 @@ package evaluate
 
 import (
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -29,15 +30,17 @@ func (w *World) Faults() finding.List {
 	for _, pool := range w.Pools {
 		all = append(all, pool.ownFindings()...)
 	}
+	var unselected []*parsedLayer
 	for _, group := range w.layers.groups {
-		if slices.ContainsFunc(w.Pools, func(pool *Pool) bool { return pool.takes(group.placement) }) {
-			continue
+		if len(w.selection.takers(group.placement)) == 0 {
+			unselected = append(unselected, group.layers...)
 		}
-		for _, layer := range group.layers {
-			found := slices.Clone(layer.Findings)
-			found.Warnf(field.NewPath("metadata", "labels"), "no pool selects it; the default pools take the label %s: worker or master", mcv1.RoleLabel)
-			all = append(all, found.On(layer.Object())...)
-		}
+	}
+	slices.SortFunc(unselected, func(a, b *parsedLayer) int { return strings.Compare(a.Name, b.Name) })
+	for _, layer := range unselected {
+		found := slices.Clone(layer.Findings)
+		found.Warnf(field.NewPath("metadata", "labels"), "no pool selects it; the default pools take the label %s: worker or master", mcv1.RoleLabel)
+		all = append(all, found.On(layer.Object())...)
 	}
 	return distinct(all)
 }

@@ -1,10 +1,14 @@
 package evaluate
 
 import (
+	"cmp"
+	"maps"
 	"runtime"
+	"slices"
+	"unique"
 
 	"golang.org/x/sync/errgroup"
-	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
 	"github.com/laminate-project/laminate/pkg/finding"
@@ -14,77 +18,107 @@ import (
 
 // layerSet is every MachineConfig that a pool could take.
 type layerSet struct {
-	// groups gathers layers that any pool takes either all or none of, so that
-	// selection costs pools times groups and not pools times layers.
+	// groups gather layers that any pool takes either all or none of. Those that are as
+	// in an earlier world are that world's, in the same order.
 	groups   []*layerGroup
-	contents map[mcv1.Revision]*render.Content
+	byObject map[*mcv1.MachineConfig]*parsedLayer
 }
 
 type layerGroup struct {
 	placement
-	layers []render.Layer
+	layers []*parsedLayer
 }
 
-type groupKey struct {
-	labels, generatedFor string
-	private              bool
-}
-
-// placement is all that decides whether a pool takes an object.
-type placement struct {
-	labels labels.Set
-	// generatedFor is the pool that takes it whatever its selector.
-	generatedFor string
-	// private says that no other pool takes it.
-	private bool
-}
-
-func placementOf(object *generate.Object) placement {
-	return placement{labels: object.Labels, generatedFor: object.Pool, private: object.Shared}
+type parsedLayer struct {
+	render.Layer
+	placement
+	object *mcv1.MachineConfig
+	// plain says that its name is no generated one, so that nothing but the object bears on it.
+	plain bool
 }
 
 func newLayerSet(machineConfigs []*mcv1.MachineConfig, plans []*generate.Plan, earlier layerSet) layerSet {
-	set := layerSet{contents: make(map[mcv1.Revision]*render.Content, len(machineConfigs))}
-	groups := map[groupKey]*layerGroup{}
+	set := layerSet{byObject: make(map[*mcv1.MachineConfig]*parsedLayer, len(earlier.byObject))}
+	groups := make(map[unique.Handle[placementKey]]*layerGroup, len(earlier.groups))
+	var fresh []*parsedLayer
+	for _, object := range machineConfigs {
+		layer := earlier.byObject[object]
+		if layer == nil || !layer.plain {
+			source, owned, isLayer := asLayer(object, plans)
+			if !isLayer {
+				continue
+			}
+			if layer == nil || layer.Source != source {
+				layer = newLayer(object, source, owned)
+				fresh = append(fresh, layer)
+			}
+		}
+		group := groups[layer.key]
+		if group == nil {
+			group = &layerGroup{placement: layer.placement}
+			groups[layer.key] = group
+		}
+		set.byObject[object], group.layers = layer, append(group.layers, layer)
+	}
+	set.parse(fresh, earlier)
+	grown := sets.New[unique.Handle[placementKey]]()
+	for _, layer := range fresh {
+		grown.Insert(layer.key)
+	}
+	for _, old := range earlier.groups {
+		if group := groups[old.key]; group != nil && len(group.layers) == len(old.layers) && !grown.Has(old.key) {
+			set.groups = append(set.groups, old)
+			delete(groups, old.key)
+		}
+	}
+	set.groups = slices.AppendSeq(set.groups, maps.Values(groups))
+	return set
+}
+
+// newLayer leaves out the content. Owned is nil unless the object is generated.
+func newLayer(object *mcv1.MachineConfig, source finding.Object, owned *generate.Object) *parsedLayer {
+	return &parsedLayer{
+		Layer:     render.Layer{Name: object.Name, Role: object.Labels[mcv1.RoleLabel], Source: source},
+		placement: placementOf(cmp.Or(owned, &generate.Object{MachineConfig: object})),
+		object:    object, plain: !generate.IsGeneratedName(object.Name),
+	}
+}
+
+// parse gives new layers their content. One that replaces a layer of the same spec has that one's.
+func (s layerSet) parse(layers []*parsedLayer, earlier layerSet) {
+	if len(layers) == 0 {
+		return
+	}
+	replaced := map[string]*parsedLayer{}
+	for object, layer := range earlier.byObject {
+		if s.byObject[object] != layer {
+			replaced[layer.Name] = layer
+		}
+	}
 	var parsing errgroup.Group
 	parsing.SetLimit(runtime.GOMAXPROCS(0))
-	for _, object := range machineConfigs {
-		layer, place, isLayer := asLayer(object, plans)
-		if !isLayer {
-			continue
+	for _, layer := range layers {
+		if known := replaced[layer.Name]; known != nil && mcv1.SameSpec(layer.object, known.object) {
+			layer.Content = known.Content
+		} else {
+			parsing.Go(func() error { layer.Content = render.Parse(layer.object.Spec); return nil })
 		}
-		revision, stored := mcv1.RevisionOf(object)
-		if layer.Content = earlier.contents[revision]; layer.Content == nil {
-			layer.Content = new(render.Content)
-			parsing.Go(func() error { *layer.Content = *render.Parse(object.Spec); return nil })
-		}
-		if stored {
-			set.contents[revision] = layer.Content
-		}
-		key := groupKey{place.labels.String(), place.generatedFor, place.private}
-		if groups[key] == nil {
-			groups[key] = &layerGroup{placement: place}
-			set.groups = append(set.groups, groups[key])
-		}
-		groups[key].layers = append(groups[key].layers, layer)
 	}
 	_ = parsing.Wait() // parsing reports through findings
-	return set
 }
 
 // asLayer leaves out rendered configs and what is being deleted. A generated object
 // that a finalizer holds still counts while its CR wants it, as it cannot be replaced.
-func asLayer(object *mcv1.MachineConfig, plans []*generate.Plan) (layer render.Layer, place placement, ok bool) {
-	layer = render.Layer{Name: object.Name, Role: object.Labels[mcv1.RoleLabel]}
+func asLayer(object *mcv1.MachineConfig, plans []*generate.Plan) (source finding.Object, owned *generate.Object, ok bool) {
+	source = finding.Object{Kind: mcv1.KindMachineConfig, Name: object.Name}
 	for _, plan := range plans {
-		if owned := plan.Owned(object.Name); owned != nil {
-			if layer.Source = layer.Object(); !owned.Shared {
-				layer.Source = finding.Object{Kind: plan.Kind.Kind, Name: owned.Owner}
+		if owned = plan.Owned(object.Name); owned != nil {
+			if !owned.Shared {
+				source = finding.Object{Kind: plan.Kind.Kind, Name: owned.Owner}
 			}
-			return layer, placementOf(owned), object.DeletionTimestamp == nil || owned.Wanted()
+			return source, owned, object.DeletionTimestamp == nil || owned.Wanted()
 		}
 	}
-	layer.Source = layer.Object()
 	_, isRendered := mcv1.RenderedPool(object.Name)
-	return layer, placement{labels: object.Labels}, !isRendered && object.DeletionTimestamp == nil
+	return source, nil, !isRendered && object.DeletionTimestamp == nil
 }

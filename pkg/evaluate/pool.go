@@ -7,7 +7,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
@@ -19,16 +18,9 @@ import (
 	"github.com/laminate-project/laminate/pkg/version"
 )
 
-// Pool is what a pool renders to.
+// Pool is what a pool renders to. A later world shares it if its inputs are the same.
 type Pool struct {
-	Object *mcv1.MachineConfigPool
-
-	// Pending says that a generated object that the pool would take is missing or out
-	// of date. The pool is then not rendered, and only Holds is filled in.
-	Pending bool
-	// Holds are the failed CRs that would reach the pool and have no last good
-	// object for it. Its rollout waits for them.
-	Holds []finding.Object
+	Inputs
 
 	// Findings hold an error if the pool cannot be rendered. Name is then empty, and
 	// Config and Claims are nil.
@@ -39,10 +31,14 @@ type Pool struct {
 	Layers []render.Layer
 	Claims []*render.Claim
 
-	selector labels.Selector
-	merged   *render.Result
-	mirrors  *mirror.Result
-	// claims are those of merged and of mirrors.
+	merging
+}
+
+// merging is the last merge of a pool's layers.
+type merging struct {
+	merged *render.Result
+	traced *mirror.Result
+	// claims are those of merged, and of the mirrors in traced.
 	claims []*render.Claim
 	// overrides holds what each CR sets here in vain.
 	overrides map[finding.Object][]mcv1.Override
@@ -53,25 +49,22 @@ func (p *Pool) Source() finding.Object {
 	return finding.Object{Kind: mcv1.KindMachineConfigPool, Name: p.Object.Name}
 }
 
-func (p *Pool) takes(place placement) bool {
-	return place.generatedFor == p.Object.Name || !place.private && p.selector.Matches(place.labels)
-}
-
-func (w *World) newPool(object *mcv1.MachineConfigPool, inFlux []*generate.Object, earlier *Pool) *Pool {
-	pool := &Pool{Object: object}
-	pool.selector, _ = mcv1.Selector(object.Spec.MachineConfigSelector) // the validation below says more
-	if earlier != nil {
-		pool.merged, pool.mirrors, pool.claims, pool.overrides = earlier.merged, earlier.mirrors, earlier.claims, earlier.overrides
+func newPool(inputs Inputs, earlier *Pool) *Pool {
+	if earlier != nil && earlier.equal(&inputs) {
+		return earlier
 	}
-	if slices.ContainsFunc(inFlux, func(object *generate.Object) bool { return pool.takes(placementOf(object)) }) {
-		pool.Pending = true
+	pool, object := &Pool{Inputs: inputs}, inputs.Object
+	if earlier != nil {
+		pool.merging = earlier.merging
+	}
+	if pool.Pending {
 		return pool
 	}
 	var own finding.List
 	own.AddFieldErrors(metavalidation.ValidateLabelSelector(object.Spec.MachineConfigSelector,
 		metavalidation.LabelSelectorValidationOptions{}, field.NewPath("spec", "machineConfigSelector")))
-	pool.Layers = w.layersOf(pool, &own)
-	w.merge(pool)
+	pool.Layers = pool.takeLayers(&own)
+	pool.merge()
 	pool.Findings = append(own, pool.merged.Findings...)
 	for i := range pool.Findings {
 		if pool.Findings[i].Object == (finding.Object{}) {
@@ -85,32 +78,24 @@ func (w *World) newPool(object *mcv1.MachineConfigPool, inFlux []*generate.Objec
 }
 
 // merge redoes what the pool could not take over from an earlier world.
-func (w *World) merge(pool *Pool) {
-	registries := generate.Registries.Name(pool.Object.Name, "")
-	var mirrors *mirror.Result
-	if object := w.Plans[len(generate.Kinds)].Owned(registries); object != nil {
-		mirrors = object.Mirrors
-	}
-	if pool.merged == nil || !slices.Equal(pool.merged.Layers, pool.Layers) {
-		pool.merged = render.Merge(pool.Layers)
-	} else if pool.mirrors == mirrors {
+func (p *Pool) merge() {
+	if p.merged == nil || !slices.Equal(p.merged.Layers, p.Layers) {
+		p.merged = render.Merge(p.Layers)
+	} else if p.traced == p.mirrors {
 		return
 	}
-	pool.mirrors, pool.claims = mirrors, withMirrors(pool.merged.Claims, registries, mirrors)
-	pool.overrides = overrides(pool.Object.Name, pool.claims)
+	p.traced, p.claims = p.mirrors, withMirrors(p.merged.Claims, generate.Registries.Name(p.Object.Name, ""), p.mirrors)
+	p.overrides = overrides(p.Object.Name, p.claims)
 }
 
-func (w *World) layersOf(pool *Pool, found *finding.List) []render.Layer {
+func (p *Pool) takeLayers(found *finding.List) []render.Layer {
 	var layers []render.Layer
-	for _, group := range w.layers.groups {
-		if !pool.takes(group.placement) {
-			continue
-		}
+	for _, group := range p.groups {
 		for _, layer := range group.layers {
-			if group.generatedFor != "" && isForOtherRuntime(layer, pool.Object.Runtime()) {
-				found.Warnf(nil, "%s is left out: it is for another runtime than this pool's, which is %s", layer.Source, pool.Object.Runtime())
+			if group.key.Value().generatedFor != "" && isForOtherRuntime(layer.Layer, p.Object.Runtime()) {
+				found.Warnf(nil, "%s is left out: it is for another runtime than this pool's, which is %s", layer.Source, p.Object.Runtime())
 			} else {
-				layers = append(layers, layer)
+				layers = append(layers, layer.Layer)
 			}
 		}
 	}
@@ -136,12 +121,21 @@ func (p *Pool) Rendered() *mcv1.MachineConfig {
 	}
 }
 
-// Configuration names the rendered config and its layers, as the pool's spec does.
+// maxSources bounds the bytes of a pool's list of layers, which its spec and its status both
+// hold. The pool could otherwise outgrow what etcd stores, and never be written again.
+const maxSources = 256 << 10
+
+// Configuration names the rendered config and, if they fit, its layers, as the pool's spec does.
 func (p *Pool) Configuration() mcv1.Configuration {
-	configuration := mcv1.Configuration{ObjectReference: corev1.ObjectReference{Name: p.Name}}
+	configuration, size := mcv1.Configuration{ObjectReference: corev1.ObjectReference{Name: p.Name}}, 0
+	source := corev1.ObjectReference{APIVersion: mcv1.GroupVersion.String(), Kind: mcv1.KindMachineConfig}
 	for _, layer := range p.Layers {
-		configuration.Source = append(configuration.Source,
-			corev1.ObjectReference{APIVersion: mcv1.GroupVersion.String(), Kind: mcv1.KindMachineConfig, Name: layer.Name})
+		source.Name = layer.Name
+		configuration.Source = append(configuration.Source, source)
+		size += len(`{"apiVersion":"","kind":"","name":""},`) + len(source.APIVersion) + len(source.Kind) + len(source.Name)
+	}
+	if size > maxSources {
+		configuration.Source = nil
 	}
 	return configuration
 }

@@ -77,8 +77,8 @@ func (p *Pool) Render(target Target) rollout.Render {
 // RenderedConfigs returns the world's rendered configs, by name.
 func (w *World) RenderedConfigs() map[string]*mcv1.MachineConfig {
 	configs := map[string]*mcv1.MachineConfig{}
-	for _, config := range w.Objects.MachineConfigs {
-		if _, rendered := mcv1.RenderedPool(config.Name); rendered {
+	for _, family := range w.Stored {
+		for _, config := range family {
 			configs[config.Name] = config
 		}
 	}

@@ -53,7 +53,8 @@ func asObjects[T metav1.Object](list []T) []metav1.Object {
 }
 
 // World is a set of objects and all that follows from them. It never changes, and
-// nothing may modify the objects in it.
+// nothing may modify the objects in it: a later world takes an object at the same address
+// to be unchanged, and shares what followed from it.
 type World struct {
 	Objects Objects
 	// Plans has an entry for each of generate.Kinds, and then for generate.Registries.
@@ -62,9 +63,12 @@ type World struct {
 	Pools []*Pool
 	// Configs are the config CRs not being deleted, in the order of their plans.
 	Configs []*Config
+	// Stored holds the rendered configs by the pool in their name, which may be gone.
+	Stored map[string][]*mcv1.MachineConfig
 
-	layers  layerSet
-	configs map[finding.Object]*Config
+	layers    layerSet
+	selection selection
+	configs   map[finding.Object]*Config
 }
 
 // New evaluates objects as they are. An earlier world, which may be nil, only saves work.
@@ -74,16 +78,15 @@ func New(objects Objects, earlier *World) *World {
 }
 
 func newWorld(objects Objects, plans []*generate.Plan, earlier *World) *World {
-	w := &World{Objects: objects, Plans: plans}
-	w.layers = newLayerSet(objects.MachineConfigs, w.Plans, earlier.layers)
-	var inFlux []*generate.Object
-	for _, plan := range w.Plans {
-		inFlux = append(inFlux, plan.InFlux()...)
+	w := &World{
+		Objects: objects, Plans: plans, Stored: storedByPool(objects.MachineConfigs),
+		layers:    newLayerSet(objects.MachineConfigs, plans, earlier.layers),
+		selection: newSelection(livePools(objects), earlier.selection),
 	}
-	for _, pool := range livePools(objects) {
-		w.Pools = append(w.Pools, w.newPool(pool, inFlux, earlier.Pool(pool.Name)))
+	for _, inputs := range w.inputs() {
+		w.Pools = append(w.Pools, newPool(inputs, earlier.Pool(inputs.Object.Name)))
 	}
-	w.trackConfigs()
+	w.addConfigs(earlier)
 	return w
 }
 

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
@@ -58,31 +59,50 @@ func (o *Object) Wanted() bool {
 	return o.Mirrors != nil || o.outcome != nil && slices.ContainsFunc(o.outcome.Objects, func(wanted *Object) bool { return wanted.Name == o.Name })
 }
 
-// findOwners matches by name, not by UID, so that a restored CR finds its objects.
-func (p *Plan) findOwners(machineConfigs []*mcv1.MachineConfig) {
-	byName := make(map[string]*Outcome, len(p.Outcomes))
-	for _, outcome := range p.Outcomes {
-		byName[outcome.Config.GetName()] = outcome
-	}
-	p.objects = map[string]*Object{}
+// addObjects files the MachineConfigs that have a generated name of this kind, taking
+// over those that have not changed. It names the CRs that the others may belong to.
+func (p *Plan) addObjects(machineConfigs []*mcv1.MachineConfig, earlier *Plan) (objects []*Object, stirred sets.Set[string]) {
+	p.objects, stirred = make(map[string]*Object, len(earlier.objects)), sets.New[string]()
 	for _, machineConfig := range machineConfigs {
-		pool, suffix, ok := p.Kind.parse(machineConfig.Name)
+		pool, _, ok := p.Kind.parse(machineConfig.Name)
 		if !ok {
 			continue
 		}
-		object := &Object{MachineConfig: machineConfig, Pool: pool, Owner: p.Kind.referredOwner(machineConfig)}
-		p.objects[object.Name] = object
-		if source, ok := strings.CutPrefix(object.Annotations[mcv1.SourceAnnotation], p.Kind.Kind+"/"); ok && object.Owner == "" {
-			if heir := byName[source]; heir != nil && p.Kind.mayAdopt(heir, object, suffix) {
-				object.Owner = source
-			}
+		object := earlier.objects[machineConfig.Name]
+		if object == nil || object.MachineConfig != machineConfig {
+			object = &Object{MachineConfig: machineConfig, Pool: pool}
+			stirred.Insert(p.Kind.referredOwner(machineConfig), p.Kind.source(machineConfig))
 		}
-		if object.outcome = byName[object.Owner]; object.outcome != nil {
+		p.objects[object.Name], objects = object, append(objects, object)
+	}
+	return objects, stirred
+}
+
+// findOwners matches by name, not by UID, so that a restored CR finds its objects.
+func (p *Plan) findOwners(objects []*Object) {
+	for _, known := range objects {
+		if known.outcome != nil && known.outcome == p.byName[known.Owner] {
+			continue // taken over with its outcome
+		}
+		object := &Object{MachineConfig: known.MachineConfig, Pool: known.Pool, Owner: p.Kind.referredOwner(known.MachineConfig)}
+		p.objects[object.Name] = object
+		if heir := p.byName[p.Kind.source(object.MachineConfig)]; object.Owner == "" && heir != nil && p.Kind.mayAdopt(heir, object) {
+			object.Owner = heir.Config.GetName()
+		}
+		if object.outcome = p.byName[object.Owner]; object.outcome != nil {
 			object.outcome.owned = append(object.outcome.owned, object)
 		} else if object.Owner != "" && object.DeletionTimestamp == nil {
 			p.Leftovers = append(p.Leftovers, object)
 		}
 	}
+}
+
+// source returns the CR of this kind that an object's annotation names.
+func (k *Kind) source(object *mcv1.MachineConfig) string {
+	if kind, name, _ := strings.Cut(object.Annotations[mcv1.SourceAnnotation], "/"); kind == k.Kind {
+		return name
+	}
+	return ""
 }
 
 // referredOwner returns the CR of this kind among an object's owner references.
@@ -98,10 +118,11 @@ func (k *Kind) referredOwner(object *mcv1.MachineConfig) (name string) {
 // mayAdopt decides about an object that names a CR as its source but has lost the
 // owner reference. A hand edit or a backup does that, and the CR then still records
 // the object. So does --cascade=orphan, after which no live CR does.
-func (k *Kind) mayAdopt(heir *Outcome, object *Object, suffix string) bool {
+func (k *Kind) mayAdopt(heir *Outcome, object *Object) bool {
 	if heir.Deleting() || metav1.GetControllerOfNoCopy(object) != nil {
 		return false
 	}
+	_, suffix, _ := k.parse(object.Name)
 	recorded, isRecorded := heir.Config.GetAnnotations()[mcv1.SuffixAnnotation]
 	return isRecorded && recorded == suffix || slices.Contains(heir.Config.GetFinalizers(), k.finalizer(object.Name))
 }
@@ -115,7 +136,7 @@ func (p *Plan) settleClaims() {
 }
 
 func (p *Plan) failBlocked() (failed bool) {
-	for _, o := range p.Outcomes {
+	for _, o := range p.open {
 		for _, wanted := range o.Objects {
 			if holder := p.obstacle(o, wanted.Name); holder != "" {
 				o.lose(wanted.Name, holder)
@@ -148,7 +169,7 @@ func (p *Plan) obstacle(o *Outcome, name string) string {
 func (p *Plan) failRivals() (failed bool) {
 	holders := map[string]*Outcome{}
 	for _, recordedOnly := range []bool{true, false} {
-		for _, o := range p.Outcomes {
+		for _, o := range p.open {
 			for _, wanted := range o.Objects {
 				if recordedOnly && !slices.Contains(o.Config.GetFinalizers(), p.Kind.finalizer(wanted.Name)) {
 					continue

@@ -5,21 +5,13 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
 	"github.com/laminate-project/laminate/pkg/finding"
-)
-
-// Reasons why a CR is not generated.
-const (
-	ReasonInvalid        = "Invalid"
-	ReasonInvalidSuffix  = "InvalidSuffix"
-	ReasonNameTaken      = "NameTaken"
-	ReasonNoMatchingPool = "NoMatchingPool"
-	ReasonUnsupported    = "Unsupported"
 )
 
 // Plan is the way from the objects that exist to those that one kind's CRs yield.
@@ -29,7 +21,7 @@ type Plan struct {
 	Outcomes []*Outcome
 	// Leftovers are generated objects whose CR is gone. They are to be deleted.
 	Leftovers []*Object
-	// NextRank is the rank that the first new CR gets.
+	// NextRank is the rank that the first new CR gets, if there is one.
 	NextRank int
 	// Shared is the work on the objects that all mirror sets yield together.
 	Shared Work
@@ -38,123 +30,113 @@ type Plan struct {
 	// Bereft are the pools that lose a set which went with its CRD, and did not come back with it.
 	Bereft []*mcv1.MachineConfigPool
 
-	objects      map[string]*Object
-	translations memo[mcv1.Revision, *translation]
-	memos        mirrorMemos
-	// selections holds the indexes in pools of those that each CR selects.
-	pools      []*mcv1.MachineConfigPool
-	selections memo[*translation, []int]
-}
-
-// Outcome is what becomes of one CR.
-type Outcome struct {
-	Config mcv1.Config
-	// Pools are those that it selects.
-	Pools []*mcv1.MachineConfigPool
-	// Failure is the reason why it is not generated, or empty.
-	Failure  string
-	Findings finding.List
-	// Objects are those that it should have: the ones generated from this spec or,
-	// after a failure, its last good ones.
-	Objects []*Object
-	Work    Work
-
-	translation *translation
-	rank        int
-	// owned are the existing objects that belong to it.
-	owned []*Object
-	// shared is the work that a mirror set has in common with the others.
-	shared *Work
-}
-
-// Done reports whether the CR's objects are as they should be.
-func (o *Outcome) Done() bool { return o.Work.Done() && (o.shared == nil || o.shared.Done()) }
-
-// Source names the CR.
-func (o *Outcome) Source() finding.Object {
-	return finding.Object{Kind: o.Config.ConfigKind(), Name: o.Config.GetName()}
-}
-
-// Deleting reports whether the CR is on its way out.
-func (o *Outcome) Deleting() bool { return o.Config.GetDeletionTimestamp() != nil }
-
-// orphaning reports a deletion with --cascade=orphan, which leaves the objects.
-func (o *Outcome) orphaning() bool {
-	return o.Deleting() && slices.Contains(o.Config.GetFinalizers(), metav1.FinalizerOrphanDependents)
-}
-
-// ObjectFor returns the object that the CR should have for a pool, or nil.
-func (o *Outcome) ObjectFor(pool string) *Object {
-	for _, object := range o.Objects {
-		if object.Pool == pool {
-			return object
-		}
-	}
-	return nil
+	pools   []*mcv1.MachineConfigPool
+	objects map[string]*Object
+	byName  map[string]*Outcome
+	// open are the outcomes that were not taken over from an earlier plan, in the same order.
+	open  []*Outcome
+	memos mirrorMemos
 }
 
 // Plan works out what the CRs of this kind should have, and the writes that are
 // missing. It modifies none of its arguments. Pools must be valid and not being
 // deleted. An earlier plan, which may be nil, only saves work.
 func (k *Kind) Plan(configs []mcv1.Config, pools []*mcv1.MachineConfigPool, machineConfigs []*mcv1.MachineConfig, earlier *Plan) *Plan {
-	plan := &Plan{Kind: k, pools: pools}
-	var selections memo[*translation, []int]
-	if earlier != nil && slices.EqualFunc(pools, earlier.pools, func(a, b *mcv1.MachineConfigPool) bool { return maps.Equal(a.Labels, b.Labels) }) {
-		selections = earlier.selections
-	}
-	var ofKind []mcv1.Config
-	for _, config := range configs {
-		if config.ConfigKind() == k.Kind {
-			ofKind = append(ofKind, config)
+	earlier = cmp.Or(earlier, &Plan{})
+	p := &Plan{Kind: k, pools: pools}
+	objects, stirred := p.addObjects(machineConfigs, earlier)
+	p.addOutcomes(configs, stirred, earlier)
+	p.findOwners(objects)
+	p.rank(objects)
+	for _, o := range p.open {
+		if !o.Deleting() {
+			p.want(o)
 		}
 	}
-	slices.SortStableFunc(ofKind, byCreation)
-	for _, config := range ofKind {
-		plan.Outcomes = append(plan.Outcomes, &Outcome{Config: config, translation: plan.translate(config, earlier)})
+	p.settleClaims()
+	for _, o := range p.open {
+		o.Findings = o.Findings.On(o.Source())
+		p.planWork(o)
 	}
-	plan.findOwners(machineConfigs)
-	plan.NextRank = NextRank(k, ofKind, slices.Collect(maps.Values(plan.objects)))
-	next := plan.NextRank
-	for _, outcome := range plan.Outcomes {
-		if outcome.Deleting() {
+	return p
+}
+
+// addOutcomes takes over the outcome of each CR that was at rest, if neither it, nor its
+// objects, nor the pools have changed. No other CR can affect it: it holds all that it wants.
+func (p *Plan) addOutcomes(configs []mcv1.Config, stirred sets.Set[string], earlier *Plan) {
+	samePools := slices.EqualFunc(p.pools, earlier.pools, func(a, b *mcv1.MachineConfigPool) bool {
+		return a == b || a.Name == b.Name && a.Runtime() == b.Runtime() && maps.Equal(a.Labels, b.Labels)
+	})
+	changed := func(object *Object) bool { return p.objects[object.Name] != object }
+	p.byName = make(map[string]*Outcome, len(earlier.byName))
+	for _, config := range p.Kind.inCreationOrder(configs) {
+		name := config.GetName()
+		o := earlier.byName[name]
+		if o == nil || o.Config != config || !o.atRest() || !samePools || stirred.Has(name) || slices.ContainsFunc(o.owned, changed) {
+			o = &Outcome{Config: config, translation: p.Kind.translationOf(config, o)}
+			p.open = append(p.open, o)
+		}
+		p.Outcomes, p.byName[name] = append(p.Outcomes, o), o
+	}
+}
+
+// inCreationOrder returns the CRs of this kind by age and, within a second, as they were
+// stored. Those that were never stored come last and keep their order.
+func (k *Kind) inCreationOrder(configs []mcv1.Config) []mcv1.Config {
+	type place struct {
+		age     int64
+		version string
+		index   int
+	}
+	places := make([]place, 0, len(configs))
+	for i, config := range configs {
+		if config.ConfigKind() != k.Kind {
 			continue
 		}
-		if outcome.rank = plan.recordedRank(outcome); outcome.rank == noRank && outcome.Failure == "" {
-			outcome.allocate(next)
-			next++
-		}
-		for _, i := range plan.selections.get(outcome.translation, selections, func() []int { return outcome.translation.selects(pools) }) {
-			outcome.Pools = append(outcome.Pools, pools[i])
-		}
-		plan.want(outcome)
-	}
-	plan.settleClaims()
-	for _, outcome := range plan.Outcomes {
-		outcome.Findings = outcome.Findings.On(outcome.Source())
-		plan.planWork(outcome)
-	}
-	return plan
-}
-
-// byCreation orders CRs by age and, within a second, as they were stored. Those
-// that were never stored come last and keep their order.
-func byCreation(a, b mcv1.Config) int {
-	age := func(config mcv1.Config) int64 {
+		age := int64(math.MaxInt64)
 		if created := config.GetCreationTimestamp(); !created.IsZero() {
-			return created.Unix()
+			age = created.Unix()
 		}
-		return math.MaxInt64
+		places = append(places, place{age, config.GetResourceVersion(), i})
 	}
-	first, second := a.GetResourceVersion(), b.GetResourceVersion()
-	return cmp.Or(cmp.Compare(age(a), age(b)), len(first)-len(second), cmp.Compare(first, second))
+	slices.SortFunc(places, func(a, b place) int {
+		return cmp.Or(cmp.Compare(a.age, b.age), len(a.version)-len(b.version), strings.Compare(a.version, b.version), a.index-b.index)
+	})
+	sorted := make([]mcv1.Config, len(places))
+	for i, place := range places {
+		sorted[i] = configs[place.index]
+	}
+	return sorted
 }
 
-func (p *Plan) translate(config mcv1.Config, earlier *Plan) *translation {
-	revision, stored := mcv1.RevisionOf(config)
-	if !stored {
-		return p.Kind.newTranslation(config)
+func (k *Kind) translationOf(config mcv1.Config, earlier *Outcome) *translation {
+	if earlier != nil && mcv1.SameSpec(config, earlier.Config) {
+		return earlier.translation
 	}
-	return p.translations.get(revision, cmp.Or(earlier, &Plan{}).translations, func() *translation { return p.Kind.newTranslation(config) })
+	return k.newTranslation(config)
+}
+
+// rank gives each live CR the rank that it has recorded, or else the next.
+func (p *Plan) rank(objects []*Object) {
+	var unranked []*Outcome
+	for _, o := range p.open {
+		if o.Deleting() {
+			continue
+		}
+		if o.rank = p.recordedRank(o); o.rank == noRank && o.Failure == "" {
+			unranked = append(unranked, o)
+		}
+	}
+	if len(unranked) == 0 {
+		return
+	}
+	for _, o := range p.Outcomes {
+		p.NextRank = max(p.NextRank, p.Kind.RankAbove(o.Config))
+	}
+	p.NextRank = max(p.NextRank, p.Kind.rankAboveAll(objects))
+	for i, o := range unranked {
+		o.allocate(p.NextRank + i)
+	}
 }
 
 var suffixPath = field.NewPath("metadata", "annotations").Key(mcv1.SuffixAnnotation)
@@ -168,7 +150,7 @@ func (p *Plan) recordedRank(o *Outcome) int {
 		}
 		return rankOf(suffix)
 	}
-	return NextRank(p.Kind, []mcv1.Config{o.Config}, o.owned) - 1
+	return max(p.Kind.RankAbove(o.Config), p.Kind.rankAboveAll(o.owned)) - 1
 }
 
 func (o *Outcome) allocate(rank int) {
@@ -179,39 +161,31 @@ func (o *Outcome) allocate(rank int) {
 	o.rank, o.Work.Allocates = rank, true
 }
 
-func (o *Outcome) fail(reason string, at *field.Path, format string, args ...any) {
-	o.Failure = cmp.Or(o.Failure, reason)
-	o.Findings.Errorf(at, format, args...)
-}
-
 // want fills in the objects that a live CR asks for.
 func (p *Plan) want(o *Outcome) {
-	o.Findings = append(o.Findings, o.translation.findings(o.Pools)...)
+	pools := o.translation.selects(p.pools)
+	o.Pools, o.Findings = names(pools), append(o.Findings, o.translation.findings(pools)...)
 	switch {
 	case o.Findings.Failed():
 		o.Failure = cmp.Or(o.Failure, ReasonInvalid)
 		if o.translation.selectorFindings.Failed() {
-			o.keepLastGood(p.pools)
-		} else {
-			o.keepLastGood(o.Pools)
+			pools = p.pools
 		}
-	case len(o.Pools) == 0:
+		o.keepLastGood(names(pools))
+	case len(pools) == 0:
 		o.Failure = ReasonNoMatchingPool
 		o.Findings.Warnf(selectorPath, "matches no pool; it takes effect once a pool has the labels %s", o.translation.selector)
 	default:
-		for _, pool := range o.Pools {
-			name, spec := p.Kind.Name(pool.Name, Suffix(o.rank)), o.translation.byRuntime[pool.Runtime()].spec
+		for _, pool := range pools {
+			name, spec := p.Kind.Name(pool.Name, Suffix(o.rank)), o.translation.byRuntime[pool.Runtime()]().spec
 			o.Objects = append(o.Objects, o.newObject(name, pool.Name, spec))
 		}
 	}
 }
 
-// keepLastGood leaves a failed CR the objects that it has for the given pools.
-func (o *Outcome) keepLastGood(pools []*mcv1.MachineConfigPool) {
-	o.Objects = nil
-	for _, object := range o.owned {
-		if slices.ContainsFunc(pools, func(pool *mcv1.MachineConfigPool) bool { return pool.Name == object.Pool }) {
-			o.Objects = append(o.Objects, o.newObject(object.Name, object.Pool, object.Spec))
-		}
+func names(pools []*mcv1.MachineConfigPool) (names []string) {
+	for _, pool := range pools {
+		names = append(names, pool.Name)
 	}
+	return names
 }

@@ -111,7 +111,7 @@ func (p *registriesPlanner) planPool(pool *mcv1.MachineConfigPool) {
 	existing := p.objects[name]
 	taken := existing != nil && !existing.Shared
 	for _, set := range p.current {
-		p.live[set.Object].Pools = append(p.live[set.Object].Pools, pool)
+		p.live[set.Object].Pools = append(p.live[set.Object].Pools, pool.Name)
 		p.report(set.Object, ReasonUnsupported, set.unsupported[runtime]...)
 		if taken {
 			p.fail(set.Object, ReasonNameTaken, "%s is held by a MachineConfig that is not generated from mirror sets; delete or rename it", name)

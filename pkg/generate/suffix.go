@@ -3,6 +3,7 @@ package generate
 import (
 	"crypto/sha256"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -83,11 +84,12 @@ func (k *Kind) parse(name string) (pool, suffix string, ok bool) {
 	return pool, suffix, isKind && isGenerated && pool != ""
 }
 
-func (k *Kind) rankOfName(name string) int {
+// RankAboveName returns the first rank above the one in a name, or 0 if it has none.
+func (k *Kind) RankAboveName(name string) int {
 	if _, suffix, ok := k.parse(name); ok {
-		return rankOf(suffix)
+		return rankOf(suffix) + 1
 	}
-	return noRank
+	return 0
 }
 
 // finalizer is the name of a generated object. Past the limit for a finalizer the
@@ -103,20 +105,28 @@ func (k *Kind) finalizer(name string) string {
 	return k.Name(fmt.Sprintf("%s-%x", pool[:keep], sum[:4]), suffix)
 }
 
-// NextRank returns the first rank above all that the given CRs of this kind and
-// MachineConfigs use. It needs only their metadata.
-func NextRank[C, M metav1.Object](kind *Kind, configs []C, machineConfigs []M) int {
-	highest := noRank
-	for _, config := range configs {
-		if suffix, recorded := config.GetAnnotations()[mcv1.SuffixAnnotation]; recorded {
-			highest = max(highest, rankOf(suffix))
-		}
-		for _, finalizer := range config.GetFinalizers() {
-			highest = max(highest, kind.rankOfName(finalizer))
-		}
+// RankAbove returns the first rank above those that a CR of this kind records.
+func (k *Kind) RankAbove(config metav1.Object) (rank int) {
+	if suffix, recorded := config.GetAnnotations()[mcv1.SuffixAnnotation]; recorded {
+		rank = rankOf(suffix) + 1
 	}
-	for _, object := range machineConfigs {
-		highest = max(highest, kind.rankOfName(object.GetName()))
+	for _, finalizer := range config.GetFinalizers() {
+		rank = max(rank, k.RankAboveName(finalizer))
 	}
-	return highest + 1
+	return rank
+}
+
+func (k *Kind) rankAboveAll(objects []*Object) (rank int) {
+	for _, object := range objects {
+		rank = max(rank, k.RankAboveName(object.Name))
+	}
+	return rank
+}
+
+// IsGeneratedName reports whether a MachineConfig has the name of a generated one.
+func IsGeneratedName(name string) bool {
+	return slices.ContainsFunc(append([]*Kind{Registries}, Kinds...), func(kind *Kind) bool {
+		_, _, ok := kind.parse(name)
+		return ok
+	})
 }

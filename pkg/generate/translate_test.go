@@ -128,7 +128,7 @@ func TestLongFinalizersStayValidAndDistinct(t *testing.T) {
 	seen := map[string]bool{}
 	for length := 1; length <= 63; length++ {
 		finalizer := Kinds[1].finalizer(Kinds[1].Name(strings.Repeat("p", length), "900010"))
-		if problems := validation.IsQualifiedName(finalizer); len(problems) > 0 || seen[finalizer] || Kinds[1].rankOfName(finalizer) != 10 {
+		if problems := validation.IsQualifiedName(finalizer); len(problems) > 0 || seen[finalizer] || Kinds[1].RankAboveName(finalizer)-1 != 10 {
 			t.Errorf("%s: %v", finalizer, problems)
 		}
 		seen[finalizer] = true

@@ -2,6 +2,7 @@ package generate
 
 import (
 	"slices"
+	"sync"
 
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/labels"
@@ -16,7 +17,7 @@ type translation struct {
 	selector labels.Selector
 	// selectorFindings are errors that leave it unknown which pools the CR means.
 	selectorFindings finding.List
-	byRuntime        map[mcv1.ContainerRuntime]translated
+	byRuntime        map[mcv1.ContainerRuntime]func() translated
 }
 
 type translated struct {
@@ -29,7 +30,7 @@ var runtimes = []mcv1.ContainerRuntime{mcv1.RuntimeCRIO, mcv1.RuntimeContainerd}
 var selectorPath = specPath.Child("machineConfigPoolSelector")
 
 func (k *Kind) newTranslation(config mcv1.Config) *translation {
-	t := &translation{byRuntime: map[mcv1.ContainerRuntime]translated{}}
+	t := &translation{byRuntime: map[mcv1.ContainerRuntime]func() translated{}}
 	selector := config.PoolSelector()
 	t.selector, _ = mcv1.Selector(selector) // the validation below says more
 	t.selectorFindings.AddFieldErrors(metavalidation.ValidateLabelSelector(selector, metavalidation.LabelSelectorValidationOptions{}, selectorPath))
@@ -37,24 +38,25 @@ func (k *Kind) newTranslation(config mcv1.Config) *translation {
 		t.selectorFindings.Errorf(selectorPath, `is empty, so it selects no pool; add matchLabels such as pools.operator.%s/worker: ""`, mcv1.Group)
 	}
 	for _, runtime := range runtimes {
-		result, found := k.translate(config, runtime)
-		spec, err := result.spec()
-		if err != nil {
-			found.Errorf(specPath, "is too large: %v", err)
-		}
-		t.byRuntime[runtime] = translated{spec: spec, findings: found}
+		t.byRuntime[runtime] = sync.OnceValue(func() translated {
+			result, found := k.translate(config, runtime)
+			spec, err := result.spec()
+			if err != nil {
+				found.Errorf(specPath, "is too large: %v", err)
+			}
+			return translated{spec: spec, findings: found}
+		})
 	}
 	return t
 }
 
-// selects returns the indexes of the pools that the CR selects.
-func (t *translation) selects(pools []*mcv1.MachineConfigPool) (indexes []int) {
-	for i, pool := range pools {
+func (t *translation) selects(pools []*mcv1.MachineConfigPool) (selected []*mcv1.MachineConfigPool) {
+	for _, pool := range pools {
 		if t.selector.Matches(labels.Set(pool.Labels)) {
-			indexes = append(indexes, i)
+			selected = append(selected, pool)
 		}
 	}
-	return indexes
+	return selected
 }
 
 // findings returns the CR's problems on the given pools. With none, they are those
@@ -64,5 +66,5 @@ func (t *translation) findings(pools []*mcv1.MachineConfigPool) finding.List {
 	if slices.ContainsFunc(pools, func(pool *mcv1.MachineConfigPool) bool { return pool.Runtime() == mcv1.RuntimeContainerd }) {
 		runtime = mcv1.RuntimeContainerd
 	}
-	return slices.Concat(t.selectorFindings, t.byRuntime[runtime].findings)
+	return slices.Concat(t.selectorFindings, t.byRuntime[runtime]().findings)
 }

@@ -55,7 +55,7 @@ func (w *Work) Done() bool {
 // Works returns all the work of the plan, leftovers aside.
 func (p *Plan) Works() []*Work {
 	works := []*Work{&p.Shared}
-	for _, outcome := range p.Outcomes {
+	for _, outcome := range p.open {
 		works = append(works, &outcome.Work)
 	}
 	return works

@@ -21,6 +21,12 @@ type Fleet struct {
 	nodes     map[string]*placement
 	byPool    map[string]map[string]*placement
 	configs   map[string]int // how often nodes name each config
+
+	// These are worked out when first asked for, and dropped by the changes that bear on them.
+	rosters  map[string]*roster
+	visitors map[string][]mcv1.Admission
+	// members are the last answers of Members.
+	members map[string]*Members
 }
 
 type placement struct {
@@ -32,7 +38,10 @@ type placement struct {
 
 // NewFleet returns a fleet of the given pools and nodes.
 func NewFleet(pools []*mcv1.MachineConfigPool, nodes []corev1.Node) *Fleet {
-	f := &Fleet{nodes: map[string]*placement{}, byPool: map[string]map[string]*placement{}, configs: map[string]int{}}
+	f := &Fleet{
+		nodes: map[string]*placement{}, byPool: map[string]map[string]*placement{}, configs: map[string]int{},
+		rosters: map[string]*roster{}, members: map[string]*Members{},
+	}
 	f.SetPools(pools)
 	for i := range nodes {
 		f.SetNode(&nodes[i])
@@ -43,7 +52,7 @@ func NewFleet(pools []*mcv1.MachineConfigPool, nodes []corev1.Node) *Fleet {
 // SetPools replaces the pools.
 func (f *Fleet) SetPools(pools []*mcv1.MachineConfigPool) {
 	previous := f.pools
-	f.pools = make(map[string]*mcv1.MachineConfigPool, len(pools))
+	f.pools, f.visitors = make(map[string]*mcv1.MachineConfigPool, len(pools)), nil
 	for _, pool := range pools {
 		f.pools[pool.Name] = pool
 	}
@@ -57,6 +66,8 @@ func (f *Fleet) SetPools(pools []*mcv1.MachineConfigPool) {
 		}
 	}
 	clear(f.byPool)
+	clear(f.rosters)
+	clear(f.members)
 	for _, p := range f.nodes {
 		p.pools = match(f.selectors, p.labels)
 		f.file(p)
@@ -64,7 +75,7 @@ func (f *Fleet) SetPools(pools []*mcv1.MachineConfigPool) {
 }
 
 func selectSameNodes(a, b *mcv1.MachineConfigPool) bool {
-	return reflect.DeepEqual(a.Spec.NodeSelector, b.Spec.NodeSelector)
+	return a == b || reflect.DeepEqual(a.Spec.NodeSelector, b.Spec.NodeSelector)
 }
 
 // NodeChange is a change of a node that matters to a rollout.
@@ -100,6 +111,7 @@ func (f *Fleet) DeleteNode(name string) *NodeChange {
 
 func (f *Fleet) replace(old, next *placement) *NodeChange {
 	change := &NodeChange{}
+	f.visitors = nil
 	if next != nil {
 		change.New = next.node
 		for _, config := range []string{next.node.Current, next.node.Desired} {
@@ -118,6 +130,7 @@ func (f *Fleet) replace(old, next *placement) *NodeChange {
 		delete(f.nodes, old.node.Name)
 		for _, pool := range old.pools {
 			delete(f.byPool[pool], old.node.Name)
+			delete(f.rosters, pool)
 		}
 	}
 	if next != nil {
@@ -133,6 +146,7 @@ func (f *Fleet) file(p *placement) {
 			f.byPool[pool] = map[string]*placement{}
 		}
 		f.byPool[pool][p.node.Name] = p
+		delete(f.rosters, pool)
 	}
 }
 
@@ -191,76 +205,6 @@ func admissionIn(pool *mcv1.MachineConfigPool, node string) *mcv1.Admission {
 		}
 	}
 	return nil
-}
-
-// Members is a pool with its nodes, at one moment.
-type Members struct {
-	Pool *mcv1.MachineConfigPool
-	// Nodes are in the order in which they update.
-	Nodes []*Node
-	// Contested maps the nodes that this and another custom pool both select, and
-	// which are therefore in neither, to those pools.
-	Contested map[string][]string
-
-	admissions map[string]mcv1.Admission
-	// leaving are the admissions of former members that no other pool has taken over yet.
-	leaving []mcv1.Admission
-	// livePools are the pools that exist and are able to select nodes.
-	livePools map[string]labels.Selector
-	alone     bool
-}
-
-// Members returns a pool's members, or nil if there is no such pool.
-func (f *Fleet) Members(name string) *Members {
-	pool := f.pools[name]
-	if pool == nil {
-		return nil
-	}
-	m := &Members{
-		Pool: pool, Nodes: make([]*Node, 0, len(f.byPool[name])), Contested: map[string][]string{},
-		admissions: map[string]mcv1.Admission{}, livePools: f.selectors, alone: len(f.nodes) == 1,
-	}
-	for node, p := range f.byPool[name] {
-		if len(p.pools) > 1 {
-			m.Contested[node] = p.pools
-		} else {
-			m.Nodes = append(m.Nodes, p.node)
-		}
-	}
-	slices.SortFunc(m.Nodes, compareNodes)
-
-	for _, admission := range pool.Status.Progress.Admitted {
-		switch p, home := f.nodes[admission.Node], f.PoolOf(admission.Node); {
-		case home == pool:
-			m.admissions[admission.Node] = admission
-		case p != nil && !p.node.back(&admission) && admissionIn(home, admission.Node) == nil:
-			m.leaving = append(m.leaving, admission)
-		}
-	}
-	// A node that moves in mid-update brings its admission along.
-	for _, other := range f.pools {
-		for _, admission := range other.Status.Progress.Admitted {
-			if other != pool && f.PoolOf(admission.Node) == pool && admission.Since.Time().After(m.admissions[admission.Node].Since.Time()) {
-				m.admissions[admission.Node] = admission
-			}
-		}
-	}
-	return m
-}
-
-// Selects reports whether a node with its present labels would be a member.
-func (m *Members) Selects(node *corev1.Node) bool {
-	return slices.Equal(match(m.livePools, node.Labels), []string{m.Pool.Name})
-}
-
-// AllRun reports whether every member of a pool is Done on a config.
-func (f *Fleet) AllRun(pool, config string) bool {
-	for _, p := range f.byPool[pool] {
-		if len(p.pools) == 1 && !p.node.Runs(config) {
-			return false
-		}
-	}
-	return true
 }
 
 // InUse returns the rendered configs that a pool or node refers to.

@@ -189,10 +189,6 @@ func compareNodes(a, b *Node) int {
 }
 
 func poolOfConfig(config string) string {
-	const prefix, hash = len("rendered-"), len("-") + 32
-	// This runs for every node in every pass, where RenderedPool's regexp would show.
-	if !strings.HasPrefix(config, "rendered-") || len(config) <= prefix+hash || config[len(config)-hash] != '-' {
-		return ""
-	}
-	return config[prefix : len(config)-hash]
+	pool, _ := mcv1.RenderedPool(config)
+	return pool
 }

@@ -2,10 +2,12 @@ package bench
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -69,8 +71,20 @@ func (c *smallCluster) timed(layers int, write func()) time.Duration {
 	return time.Since(start)
 }
 
-func (c *smallCluster) patch(object client.Object, format string, args ...any) {
-	harness.Must(c.b, c.client.Patch(c.b.Context(), object, client.RawPatch(client.Merge.Type(), fmt.Appendf(nil, format, args...))))
+// bareWrites returns the three writes by which a controller answers the edit of a CR.
+func bareWrites(b *testing.B, pool string) func(round int) {
+	target := harness.MustGet[v1.MachineConfigPool](b, pool).Spec.Configuration
+	generated := harness.MustGet[v1.MachineConfig](b, target.Source[slices.IndexFunc(target.Source, func(layer corev1.ObjectReference) bool {
+		return harness.GeneratedName.MatchString(layer.Name)
+	})].Name)
+	rendered := harness.MustGet[v1.MachineConfig](b, target.Name)
+	return func(round int) {
+		name := v1.RenderedName(pool, fmt.Sprintf("%032x", round))
+		generated.Spec.KernelArguments = []string{name}
+		harness.Must(b, harness.Cluster(b).Client.Update(b.Context(), generated))
+		harness.Create(b, &v1.MachineConfig{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: rendered.Spec})
+		patch(b, harness.Pool(pool), `{"spec":{"configuration":{"name":%q}}}`, name)
+	}
 }
 
 // BenchmarkEdit patches one CR and waits for the pool's new target. The floor is the same round trip as four bare
@@ -84,7 +98,7 @@ func BenchmarkEdit(b *testing.B) {
 	maxPods := 100
 	edit := func() {
 		maxPods++
-		c.patch(config, `{"spec":{"kubeletConfig":{"maxPods":%d}}}`, maxPods)
+		patch(b, config, `{"spec":{"kubeletConfig":{"maxPods":%d}}}`, maxPods)
 	}
 
 	edited := medianOf(rounds, func(int) time.Duration { return c.timed(1, edit) })
@@ -104,18 +118,8 @@ func BenchmarkEdit(b *testing.B) {
 	writes := proxy.Requests().Writes()
 	counted.Kill()
 
-	generated := harness.MustGet[v1.MachineConfig](b, c.target.Source[0].Name)
-	rendered := harness.MustGet[v1.MachineConfig](b, c.target.Name)
-	floor := medianOf(rounds, func(i int) time.Duration {
-		return c.timed(1, func() {
-			name := v1.RenderedName(v1.WorkerPool, fmt.Sprintf("%032x", i))
-			edit()
-			generated.Spec.KernelArguments = []string{name}
-			harness.Must(b, c.client.Update(b.Context(), generated))
-			harness.Create(b, &v1.MachineConfig{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: rendered.Spec})
-			c.patch(harness.Pool(v1.WorkerPool), `{"spec":{"configuration":{"name":%q}}}`, name)
-		})
-	})
+	bare := bareWrites(b, v1.WorkerPool)
+	floor := medianOf(rounds, func(i int) time.Duration { return c.timed(1, func() { edit(); bare(i) }) })
 
 	reportTime(b, "edit", edited)
 	reportTime(b, "floor", floor)
@@ -142,5 +146,5 @@ func BenchmarkBurst(b *testing.B) {
 		c.timed(0, func() { harness.Must(b, c.client.DeleteAllOf(b.Context(), &v1.KubeletConfig{})) })
 		return took
 	}))
-	b.ReportMetric(float64(c.controller.Usage(b).PeakRSS)/(1<<20), "controller-peak-MiB")
+	reportPeak(b, c.controller)
 }

@@ -2,13 +2,12 @@ package bench
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -16,10 +15,12 @@ import (
 	"github.com/laminate-project/laminate/test/harness"
 )
 
-// fleet is pools that share layers of 2 KiB, nodes and KubeletConfigs evenly.
+// fleet is pools that share layers, nodes and KubeletConfigs evenly.
 type fleet struct {
 	b                             *testing.B
 	pools, layers, nodes, configs int
+	// lines is the length of each layer's file, in lines of 8 bytes.
+	lines int
 
 	events watch.Interface
 	// final holds, by pool, the latest target that has all its layers.
@@ -33,7 +34,7 @@ func (f *fleet) createPools() {
 	harness.CleanUpAfter(f.b)
 	createAll(f.b, f.layers, func(i int) client.Object {
 		name := fmt.Sprint("layer-", i)
-		return harness.FileLayer(name, f.poolOf(i), "/etc/"+name, strings.Repeat(fmt.Sprintf("%07d\n", i), 256))
+		return harness.FileLayer(name, f.poolOf(i), "/etc/"+name, strings.Repeat(fmt.Sprintf("%07d\n", i), f.lines))
 	})
 	createAll(f.b, f.pools, func(i int) client.Object {
 		pool := harness.Pool(f.poolOf(i))
@@ -75,21 +76,41 @@ func (f *fleet) await(done func() bool) {
 
 func (f *fleet) awaitAll() { f.await(func() bool { return len(f.final) == f.pools }) }
 
-// edit changes one CR, and returns the time until its pool has a new target.
-func (f *fleet) edit(int) time.Duration {
+// timed returns the time from the start of some writes until the first pool has a new target.
+func (f *fleet) timed(write func()) time.Duration {
 	time.Sleep(rest)
-	f.edits++
 	old, start := f.final[f.poolOf(0)], time.Now()
-	patch := client.RawPatch(client.Merge.Type(), fmt.Appendf(nil, `{"spec":{"kubeletConfig":{"maxPods":%d}}}`, 200+f.edits))
-	harness.Must(f.b, harness.Cluster(f.b).Client.Patch(f.b.Context(), harness.KubeletConfig("config-0", f.poolOf(0), ""), patch))
+	write()
 	f.await(func() bool { return f.final[f.poolOf(0)] != old })
 	return time.Since(start)
+}
+
+func (f *fleet) edit() {
+	f.edits++
+	patch(f.b, harness.KubeletConfig("config-0", f.poolOf(0), ""), `{"spec":{"kubeletConfig":{"maxPods":%d}}}`, 200+f.edits)
+}
+
+// reportEdits times edits of one CR, each once the controller is idle.
+func (f *fleet) reportEdits(controller harness.Process) {
+	reportTime(f.b, "edit", medianOf(15, func(int) time.Duration {
+		awaitIdle(f.b, controller)
+		return f.timed(f.edit)
+	}))
+}
+
+// reportFloor ends the controller, and does its part of an edit by bare writes.
+func (f *fleet) reportFloor(controller harness.Process) {
+	awaitIdle(f.b, controller)
+	reportPeak(f.b, controller)
+	controller.Kill()
+	bare := bareWrites(f.b, f.poolOf(0))
+	reportTime(f.b, "floor", medianOf(15, func(i int) time.Duration { return f.timed(func() { f.edit(); bare(i) }) }))
 }
 
 // BenchmarkFleet creates 100 CRs over 20 pools with 200 layers and 2,000 nodes, and
 // waits for every pool's final target. It then edits one CR.
 func BenchmarkFleet(b *testing.B) {
-	f := &fleet{b: b, pools: 20, layers: 200, nodes: 2000, configs: 100}
+	f := &fleet{b: b, pools: 20, layers: 200, nodes: 2000, configs: 100, lines: 256}
 	f.createPools()
 	controller, _ := startFleet(b, f.nodes)
 	f.watch()
@@ -98,80 +119,49 @@ func BenchmarkFleet(b *testing.B) {
 	f.createConfigs()
 	f.awaitAll()
 	reportTime(b, "fleet", time.Since(start))
-	time.Sleep(5 * time.Second) // statuses, pruning and each pool's first node follow
+	awaitStarted(b, f.pools) // statuses, pruning and each pool's first node follow
+	awaitIdle(b, controller)
 	b.ReportMetric((controller.Usage(b).CPU - idle.CPU).Seconds(), "controller-CPU-s")
 
-	reportTime(b, "edit", medianOf(15, f.edit))
-	b.ReportMetric(float64(controller.Usage(b).PeakRSS)/(1<<20), "controller-peak-MiB")
+	f.reportEdits(controller)
+	reportPeak(b, controller)
 }
 
-// BenchmarkCeiling is the largest cluster that Kubernetes supports, with 100 pools,
-// 1,000 CRs and 2,000 MachineConfigs beside those generated.
-func BenchmarkCeiling(b *testing.B) {
-	f := &fleet{b: b, pools: 100, layers: 2000, nodes: 5000, configs: 1000}
-	cluster := harness.Cluster(b)
-	f.createPools()
-	f.createConfigs()
-	f.watch()
-	controller, start := harness.StartController(b, cluster.Kubeconfig), time.Now()
-	f.awaitAll()
-	reportTime(b, "first-render", time.Since(start))
-	controller.Kill()
-	controller, _ = startFleet(b, f.nodes)
-	controller.Kill()
-
-	// The first of these restarts finishes what the kill cut short.
-	proxy := harness.NewProxy(b, cluster.Config)
-	for range 2 {
-		controller.Kill()
-		proxy.Reset()
-		start = time.Now()
-		controller = harness.StartController(b, proxy.Kubeconfig)
-		awaitIdle(b, controller)
-	}
-	reportTime(b, "restart", time.Since(start)-idleFor)
-	b.ReportMetric(float64(len(proxy.Requests().Writes())), "writes/restart")
-	controller.Kill()
-
-	controller = harness.StartController(b, cluster.Kubeconfig)
-	awaitIdle(b, controller)
-	before := controller.Usage(b).CPU
-	const heartbeats = 500
-	for i := range heartbeats {
-		beat := fmt.Appendf(nil, `{"status":{"conditions":[{"type":"Ready","lastHeartbeatTime":%q}]}}`, time.Now().UTC().Format(time.RFC3339))
-		node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprintf("node-%04d", i)}}
-		harness.Must(b, cluster.Client.Status().Patch(b.Context(), node, client.RawPatch(types.StrategicMergePatchType, beat)))
-	}
-	b.ReportMetric(float64((controller.Usage(b).CPU-before).Microseconds())/heartbeats, "CPU-µs/heartbeat")
-
-	f.events.Stop()
-	f.watch()
-	f.awaitAll()
-	reportTime(b, "edit", medianOf(15, func(i int) time.Duration {
-		awaitIdle(b, controller)
-		return f.edit(i)
-	}))
-
-	awaitIdle(b, controller)
-	wide := harness.KubeletConfig("wide", "", "podPidsLimit: 4096")
-	wide.Spec.MachineConfigPoolSelector = harness.Selecting("fleet")
-	f.configs, f.final, start = f.configs+f.pools, map[string]string{}, time.Now()
-	harness.Create(b, wide)
-	f.awaitAll()
-	reportTime(b, "CR-on-every-pool", time.Since(start))
-	b.ReportMetric(float64(controller.Usage(b).PeakRSS)/(1<<20), "controller-peak-MiB")
-}
-
-const idleFor = 500 * time.Millisecond
-
-// awaitIdle returns once a process has used next to no CPU for idleFor.
-func awaitIdle(b *testing.B, process harness.Process) {
-	harness.Eventually(b, "the controller is idle", func() error {
-		before := process.Usage(b).CPU
-		time.Sleep(idleFor)
-		if used := process.Usage(b).CPU - before; used > 10*time.Millisecond {
-			return fmt.Errorf("it used %s", used)
+// awaitStarted returns once so many pools have started a node.
+func awaitStarted(b *testing.B, pools int) {
+	harness.Eventually(b, "the pools have started", func() error {
+		var list v1.MachineConfigPoolList
+		harness.Must(b, harness.Cluster(b).Client.List(b.Context(), &list))
+		if started := slices.DeleteFunc(list.Items, func(pool v1.MachineConfigPool) bool { return !pool.Status.Progress.Started }); len(started) < pools {
+			return fmt.Errorf("%d have", len(started))
 		}
 		return nil
 	})
+}
+
+// BenchmarkShapes edits one CR of a single pool that is large in one way.
+func BenchmarkShapes(b *testing.B) {
+	for _, shape := range []struct {
+		name string
+		fleet
+	}{
+		{"2000-tiny-layers", fleet{layers: 2000, lines: 1, configs: 1}},
+		{"500-CRs", fleet{configs: 500}},
+		{"4-files-of-200-KiB", fleet{layers: 4, lines: 25600, configs: 1}},
+		{"5000-nodes", fleet{nodes: 5000, configs: 1}},
+	} {
+		b.Run(shape.name, func(b *testing.B) {
+			f := &shape.fleet
+			f.b, f.pools = b, 1
+			f.createPools()
+			f.createConfigs()
+			f.watch()
+			controller := harness.StartController(b, harness.Cluster(b).Kubeconfig)
+			f.awaitAll()
+			controller.Kill()
+			controller, _ = startFleet(b, f.nodes)
+			f.reportEdits(controller)
+			f.reportFloor(controller)
+		})
+	}
 }

@@ -3,9 +3,12 @@
 package bench
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/laminate-project/laminate/pkg/sandbox"
 	"github.com/laminate-project/laminate/test/harness"
@@ -27,4 +30,26 @@ func medianOf(n int, round func(i int) time.Duration) time.Duration {
 func reportTime(b *testing.B, name string, d time.Duration) {
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(float64(d)/float64(time.Millisecond), name+"-ms")
+}
+
+func reportPeak(b *testing.B, controller harness.Process) {
+	b.ReportMetric(float64(controller.Usage(b).PeakRSS)/(1<<20), "controller-peak-MiB")
+}
+
+func patch(b *testing.B, object client.Object, format string, args ...any) {
+	harness.Must(b, harness.Cluster(b).Client.Patch(b.Context(), object, client.RawPatch(client.Merge.Type(), fmt.Appendf(nil, format, args...))))
+}
+
+const idleFor = 500 * time.Millisecond
+
+// awaitIdle returns once a process has used next to no CPU for idleFor.
+func awaitIdle(b *testing.B, process harness.Process) {
+	harness.Eventually(b, "the controller is idle", func() error {
+		before := process.Usage(b).CPU
+		time.Sleep(idleFor)
+		if used := process.Usage(b).CPU - before; used > 10*time.Millisecond {
+			return fmt.Errorf("it used %s", used)
+		}
+		return nil
+	})
 }

@@ -70,7 +70,7 @@ func startFleet(b *testing.B, nodes int) (harness.Process, v1.MachineConfigPoolL
 // at once. A step runs from one node's start to the next's, the agent's write included.
 func BenchmarkRollout(b *testing.B) {
 	const steps = 50
-	for _, nodes := range []int{50, 2000} {
+	for _, nodes := range []int{50, 5000} {
 		b.Run(fmt.Sprint(nodes, "-nodes"), func(b *testing.B) {
 			harness.CleanUpAfter(b)
 			pool := harness.Pool(v1.WorkerPool)
@@ -91,7 +91,7 @@ func BenchmarkRollout(b *testing.B) {
 			}
 			starts := agents.Starts()
 			reportTime(b, "step", medianOf(steps-1, func(i int) time.Duration { return starts[i+1].Time.Sub(starts[i].Time) }))
-			b.ReportMetric(float64(controller.Usage(b).PeakRSS)/(1<<20), "controller-peak-MiB")
+			reportPeak(b, controller)
 		})
 	}
 }

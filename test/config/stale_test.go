@@ -101,7 +101,12 @@ func TestMovingToAnotherLabelDropsNothing(t *testing.T) {
 			b.patch(pods, fmt.Sprintf(`spec: {machineConfigPoolSelector: {matchLabels: {%s: null, %s: ""}}}`, from, to))
 			b.patch(harness.Pool(worker), fmt.Sprintf(`metadata: {labels: {%s: null}}`, from))
 			harness.Consistently(t, 500*time.Millisecond, "the object stays", func() error { return b.reload(object) })
+
+			t.Log("Nor does it help the mistake along that someone deletes the object meanwhile.")
+			b.delete(object)
+			harness.Consistently(t, 500*time.Millisecond, "the target stays", func() error { b.targetIs(infra, target); return nil })
 			release()
+			harness.Eventually(t, "the object is back", func() error { return b.reload(object) })
 			b.succeeds(pods)
 			b.equal("targets", targets(), target)
 		})

@@ -40,7 +40,7 @@ type scene struct {
 	controller harness.Process
 	agents     *scripted.Agents
 	first      string
-	metrics    string // the controller's address
+	metrics    harness.Metrics
 }
 
 func newScene(t *testing.T, nodes int, behaviour scripted.Behaviour, options ...func(*v1.MachineConfigPool)) *scene {
@@ -53,10 +53,7 @@ func newScene(t *testing.T, nodes int, behaviour scripted.Behaviour, options ...
 		option(pool)
 	}
 	harness.Create(t, pool)
-	ports, err := sandbox.FreePorts(1)
-	harness.Must(t, err)
-	s.metrics = fmt.Sprint("127.0.0.1:", ports[0])
-	s.controller = harness.StartController(t, s.proxy.Kubeconfig, "--metrics-bind-address", s.metrics)
+	s.controller, s.metrics = harness.StartMeteredController(t, s.proxy.Kubeconfig)
 	s.first = s.awaitPool(worker, v1.ConditionUpdated, true, "Updated").Status.Configuration.Name
 	s.agents = scripted.Run(t, cluster.Client, scripted.Always(behaviour))
 	for i := range nodes {
@@ -130,7 +127,7 @@ func (s *scene) awaitNode(name, annotation, value string) *corev1.Node {
 func (s *scene) awaitMetrics(lines ...string) {
 	s.Helper()
 	harness.Eventually(s, "the metrics are right", func() error {
-		response, err := http.Get("http://" + s.metrics + "/metrics")
+		response, err := http.Get(s.metrics.URL())
 		if err != nil {
 			return err
 		}

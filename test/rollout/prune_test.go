@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -122,4 +123,31 @@ func TestAnEditOfAnEmptyPoolCostsFewWrites(t *testing.T) {
 	if writes := s.proxy.Requests().Writes(); len(writes) != 7 || len(writes.Conflicts()) > 0 {
 		t.Errorf("want 7 writes and no conflict, got %v", writes)
 	}
+}
+
+func TestARevertKeepsAConfigThatWasDeletedByHand(t *testing.T) {
+	s := newScene(t, 1, scripted.Behaviour{})
+	target := s.addFile("kept")
+	s.awaitRollout(target)
+	doomed := harness.MustGet[v1.MachineConfig](t, target)
+	harness.Delete(t, doomed.DeepCopy())
+
+	// The last thing before the release of a finalizer is a list of the nodes.
+	var once sync.Once
+	releasing, reverted := make(chan struct{}), make(chan struct{})
+	s.proxy.Intercept(func(r harness.Request) harness.Fault {
+		if r.Resource == "nodes" && r.Verb == "list" {
+			once.Do(func() { close(releasing); <-reverted })
+		}
+		return harness.Fault{}
+	})
+	s.awaitRollout(s.addFile("other"))
+	<-releasing
+	harness.Edit(t, worker, func(pool *v1.MachineConfigPool) { pool.Spec.Paused = true }) // or the list would show it in use
+	s.change(func() { harness.Delete(t, file("other")) })
+	close(reverted)
+	harness.Consistently(t, moment, "the target is the object that was there", func() error {
+		stored, err := harness.Get[v1.MachineConfig](t, target)
+		return errors.Join(err, expect(stored.UID == doomed.UID, "it was gone for a moment"))
+	})
 }

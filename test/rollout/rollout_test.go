@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	eventsv1 "k8s.io/api/events/v1"
@@ -25,12 +26,9 @@ func TestTenObjectsCostEachNodeOneUpdate(t *testing.T) {
 	s.awaitEvent("RolloutStarted", worker)
 	s.awaitEvent("UpdateStarted", "n2")
 
-	// A heartbeat and a restart both leave a pool at rest alone.
+	// A restart leaves a pool at rest alone.
 	s.proxy.AwaitQuiet(t)
 	s.proxy.Reset()
-	node := harness.MustGet[corev1.Node](t, "n0")
-	node.Status.Conditions[0].LastHeartbeatTime = metav1.Now()
-	harness.Must(t, harness.Cluster(t).Client.Status().Update(t.Context(), node))
 	harness.Must(t, s.controller.Restart())
 	harness.Eventually(t, "the controller watches disruption budgets again", func() error {
 		return expect(len(s.proxy.Requests().For("poddisruptionbudgets")) > 0, "not yet")
@@ -41,6 +39,21 @@ func TestTenObjectsCostEachNodeOneUpdate(t *testing.T) {
 	if logged := s.controller.LoggedErrors(); len(logged) > 0 {
 		t.Errorf("the controller logged %q", logged)
 	}
+}
+
+func TestAHeartbeatCausesNoPass(t *testing.T) {
+	s := newScene(t, 1, scripted.Behaviour{})
+	s.proxy.AwaitQuiet(t)
+	update := func(change func(*corev1.NodeCondition)) {
+		node := harness.MustGet[corev1.Node](t, "n0")
+		change(&node.Status.Conditions[0])
+		harness.Must(t, harness.Cluster(t).Client.Status().Update(t.Context(), node))
+	}
+	passes := s.metrics.Passes(t)
+	update(func(ready *corev1.NodeCondition) { ready.LastHeartbeatTime = metav1.NewTime(time.Now().Add(time.Hour)) })
+	harness.Consistently(t, moment, "no controller wakes", func() error { return expect(s.metrics.Passes(t) == passes, "one has") })
+	update(func(ready *corev1.NodeCondition) { ready.Status = corev1.ConditionFalse })
+	harness.Eventually(t, "a real change wakes one", func() error { return expect(s.metrics.Passes(t) > passes, "none has") })
 }
 
 func (s *scene) awaitEvent(reason, object string) {

@@ -29,7 +29,7 @@ const maxConnections = 200
 
 // Keeper keeps one server's certificate valid.
 type Keeper struct {
-	// Client must not read through a cache.
+	// Client is from NewClient.
 	Client client.Client
 	// Secret holds the authority's certificate as tls.crt. It is created if it is missing.
 	Secret client.ObjectKey
@@ -38,6 +38,11 @@ type Keeper struct {
 	Announce func(ctx context.Context, authorityPEM []byte) (hosts []string, err error)
 
 	current atomic.Pointer[issued]
+}
+
+// NewClient returns a client with no cache, which would need the right to watch all that it touches.
+func NewClient(mgr manager.Manager) (client.Client, error) {
+	return client.New(mgr.GetConfig(), client.Options{HTTPClient: mgr.GetHTTPClient(), Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper()})
 }
 
 type issued struct {

@@ -4,8 +4,11 @@
 package configstatus
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
+	"strconv"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -25,12 +28,8 @@ import (
 // +kubebuilder:rbac:groups=machineconfiguration.openshift.io,resources=kubeletconfigs/status;containerruntimeconfigs/status,verbs=patch
 // +kubebuilder:rbac:groups=config.openshift.io,resources=imagedigestmirrorsets/status;imagetagmirrorsets/status,verbs=patch
 
-// patience is how long a status waits for the other controllers to finish with its
-// CR. They normally take milliseconds, so one edit costs one write, and Success
-// means that the pools' targets already include it.
-const patience = 2 * time.Second
-
-// suffixPatience is longer, because a write to a CR that has no suffix yet moves it
+// A status waits for the other controllers, so that Success means that the pools' targets already
+// include its CR. suffixPatience is longer than usual, because a write to a CR that has no suffix yet moves it
 // behind the others that were created in the same second.
 const suffixPatience = time.Minute
 
@@ -39,6 +38,7 @@ type controller struct {
 	fleet  *fleet.Tracker
 	// waitingSince holds the CRs whose status is being put off.
 	waitingSince map[types.UID]time.Time
+	rest         pass.Rest[task]
 }
 
 // Setup adds the controller to a manager.
@@ -58,9 +58,11 @@ func onNodeDone(change *rollout.NodeChange) string {
 	return "configs"
 }
 
-type update struct {
-	config mcv1.Config
-	status mcv1.ConfigStatus
+// task is all that a CR's status follows from.
+type task struct {
+	*evaluate.Config
+	// allRun has a letter for each pool reached, which says whether its nodes all run its render.
+	allRun string
 }
 
 func (c *controller) sync(ctx context.Context, _ string) (again time.Duration, err error) {
@@ -74,50 +76,63 @@ func (c *controller) sync(ctx context.Context, _ string) (again time.Duration, e
 	}); err != nil {
 		return 0, err
 	}
-	targets := make(map[*evaluate.Pool]evaluate.Target, len(world.Pools))
+	moving := map[*evaluate.Pool]bool{}
 	for _, pool := range world.Pools {
-		if targets[pool], err = c.fleet.View.Target(ctx, pool); err != nil {
+		target, err := c.fleet.View.Target(ctx, pool)
+		if err != nil {
 			return 0, err
 		}
-		reach[pool.Object.Name].Render = pool.Render(targets[pool])
+		reach[pool.Object.Name].Render, moving[pool] = pool.Render(target), target.Moving
 	}
-	var updates []update
-	now, waitingSince := metav1.Now(), map[types.UID]time.Time{}
-	for _, config := range world.Configs {
-		if uid := config.Config.GetUID(); isMoving(config, targets) {
-			if waitingSince[uid] = c.waitingSince[uid]; waitingSince[uid].IsZero() {
-				waitingSince[uid] = now.Time
-			}
-			if waited := now.Sub(waitingSince[uid]); waited < patience || config.Work.Allocates && waited < suffixPatience {
-				again = patience
+	now := metav1.Now()
+	var tasks []task
+	for _, config := range c.due(world.Configs, moving, now.Time) {
+		tasks = append(tasks, newTask(config, reach))
+	}
+	if len(tasks) < len(world.Configs) {
+		again = pass.Patience
+	}
+	return again, c.rest.Each(tasks, func(t task) (rests bool, err error) {
+		return true, c.write(ctx, t.Config.Config, statusOf(t.Config, reach, now))
+	})
+}
+
+func newTask(config *evaluate.Config, reach rollout.Reach) task {
+	var allRun []byte
+	for _, pool := range config.Reaches {
+		allRun = append(allRun, strconv.FormatBool(reach[pool.Object.Name].AllRun)[0])
+	}
+	return task{config, string(allRun)}
+}
+
+// due leaves out the CRs that other controllers are still working on, until patience runs out.
+func (c *controller) due(configs []*evaluate.Config, moving map[*evaluate.Pool]bool, now time.Time) (due []*evaluate.Config) {
+	before := c.waitingSince
+	c.waitingSince = map[types.UID]time.Time{}
+	for _, config := range configs {
+		if !config.Done() || slices.ContainsFunc(config.Reaches, func(pool *evaluate.Pool) bool { return moving[pool] }) {
+			uid := config.Config.GetUID()
+			c.waitingSince[uid] = cmp.Or(before[uid], now)
+			if waited := now.Sub(c.waitingSince[uid]); waited < pass.Patience || config.Work.Allocates && waited < suffixPatience {
 				continue
 			}
 		}
-		if status := statusOf(config, reach, now); !equality.Semantic.DeepEqual(&status, config.Config.ConfigStatus()) {
-			updates = append(updates, update{config: config.Config, status: status})
-		}
+		due = append(due, config)
 	}
-	c.waitingSince = waitingSince
-	return again, pass.Each(updates, func(u update) error { return c.write(ctx, u) })
+	return due
 }
 
-func isMoving(config *evaluate.Config, targets map[*evaluate.Pool]evaluate.Target) bool {
-	for _, pool := range config.Reaches {
-		if targets[pool].Moving {
-			return true
-		}
+func (c *controller) write(ctx context.Context, config mcv1.Config, status mcv1.ConfigStatus) error {
+	if equality.Semantic.DeepEqual(&status, config.ConfigStatus()) {
+		return nil
 	}
-	return !config.Done()
-}
-
-func (c *controller) write(ctx context.Context, u update) error {
-	next := u.config.DeepCopyObject().(mcv1.Config)
-	*next.ConfigStatus() = u.status
+	next := config.DeepCopyObject().(mcv1.Config)
+	*next.ConfigStatus() = status
 	var options []client.SubResourcePatchOption
 	if evaluate.Kinds()[next.ConfigKind()].Optional { // or the manager's cache would start to watch it, for good
 		options = append(options, client.DisableReadYourWritesConsistency)
 	}
-	if err := c.client.Status().Patch(ctx, next, client.MergeFromWithOptions(u.config, client.MergeFromWithOptimisticLock{}), options...); err != nil {
+	if err := c.client.Status().Patch(ctx, next, pass.From(config), options...); err != nil {
 		return fmt.Errorf("write the status of %s: %w", next.GetName(), err)
 	}
 	return nil

@@ -14,7 +14,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
@@ -29,7 +28,6 @@ import (
 )
 
 // +kubebuilder:rbac:groups="",resources=nodes,verbs=list;watch;patch
-// +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
 
 // Pods are not watched, so a drain in progress polls.
 const (
@@ -42,7 +40,7 @@ type reconciler struct {
 	client    client.Client
 	clientset kubernetes.Interface
 	fleet     *fleet.Tracker
-	events    events.EventRecorder
+	events    pass.Events
 }
 
 // Setup adds the controller to a manager.
@@ -51,7 +49,7 @@ func Setup(mgr manager.Manager, tracker *fleet.Tracker) error {
 	if err != nil {
 		return err
 	}
-	r := &reconciler{client: mgr.GetClient(), clientset: clientset, fleet: tracker, events: mgr.GetEventRecorder("laminate")}
+	r := &reconciler{client: mgr.GetClient(), clientset: clientset, fleet: tracker, events: pass.NewEvents(mgr, "Drain")}
 	return builder.ControllerManagedBy(mgr).Named("drain").
 		WithOptions(pass.Options(workers)).
 		WatchesRawSource(tracker.Source(func(change *rollout.NodeChange) string {
@@ -139,7 +137,7 @@ func (r *reconciler) report(ctx context.Context, node *corev1.Node, obstacle str
 		}
 	})
 	if err == nil && obstacle != "" && obstacle != known {
-		r.events.Eventf(node, nil, corev1.EventTypeWarning, rollout.ReasonDrainBlocked, "Drain", "%s", obstacle)
+		r.events.Warn(node, rollout.ReasonDrainBlocked, obstacle)
 	}
 	return err
 }
@@ -153,7 +151,7 @@ func (r *reconciler) patch(ctx context.Context, node *corev1.Node, edits ...func
 	if node.Spec.Unschedulable == before.Spec.Unschedulable && maps.Equal(node.Annotations, before.Annotations) {
 		return nil
 	}
-	if err := r.client.Patch(ctx, node, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})); err != nil {
+	if err := r.client.Patch(ctx, node, pass.From(before)); err != nil {
 		return fmt.Errorf("patch node %s: %w", node.Name, err)
 	}
 	return nil

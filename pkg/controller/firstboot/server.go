@@ -8,15 +8,14 @@ import (
 	"time"
 
 	"golang.org/x/sync/singleflight"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
-	"k8s.io/client-go/tools/events"
 	"k8s.io/klog/v2"
 	"k8s.io/utils/lru"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
 	"github.com/laminate-project/laminate/pkg/bootconfig"
+	"github.com/laminate-project/laminate/pkg/controller/pass"
 	"github.com/laminate-project/laminate/pkg/controller/view"
 )
 
@@ -44,7 +43,7 @@ type server struct {
 	gate   *gate
 	pools  client.Reader
 	view   *view.View
-	events events.EventRecorder
+	events pass.Events
 
 	encoded *lru.Cache
 	flights singleflight.Group
@@ -114,7 +113,7 @@ func (s *server) config(ctx context.Context, poolName, accept string) (*encoding
 	config, err := s.encode(ctx, name, version)
 	if err == nil && config.err != nil {
 		// Ignition shows no body, so the admin has to learn of it here.
-		s.events.Eventf(&pool, nil, corev1.EventTypeWarning, "FirstBootFailed", "Serve", "%.900s", config.err.Error())
+		s.events.Warn(&pool, "FirstBootFailed", config.err.Error())
 		return nil, &refusal{http.StatusInternalServerError, config.err.Error()}
 	}
 	return config, err

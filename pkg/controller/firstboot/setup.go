@@ -22,6 +22,7 @@ import (
 
 	"github.com/laminate-project/laminate/pkg/bootconfig"
 	"github.com/laminate-project/laminate/pkg/controller/certs"
+	"github.com/laminate-project/laminate/pkg/controller/pass"
 	"github.com/laminate-project/laminate/pkg/controller/view"
 )
 
@@ -39,7 +40,7 @@ func Setup(mgr manager.Manager, v *view.View, address, publicURL, namespace stri
 	if err := errors.Join(authenticationv1.AddToScheme(mgr.GetScheme()), authorizationv1.AddToScheme(mgr.GetScheme())); err != nil {
 		return err
 	}
-	live, err := client.New(mgr.GetConfig(), client.Options{HTTPClient: mgr.GetHTTPClient(), Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper()})
+	live, err := certs.NewClient(mgr)
 	if err != nil {
 		return err
 	}
@@ -57,7 +58,7 @@ func Setup(mgr manager.Manager, v *view.View, address, publicURL, namespace stri
 	}
 	routes := http.NewServeMux()
 	routes.Handle("GET /config/{pool}", &server{
-		gate: newGate(live), pools: mgr.GetCache(), view: v, events: mgr.GetEventRecorder("laminate"), encoded: lru.New(keptConfigs),
+		gate: newGate(live), pools: mgr.GetCache(), view: v, events: pass.NewEvents(mgr, "Serve"), encoded: lru.New(keptConfigs),
 	})
 	return keeper.Serve(mgr, "first-boot", address, routes)
 }

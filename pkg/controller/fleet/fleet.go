@@ -133,13 +133,3 @@ func (t *Tracker) OnConfigs(pass string) source.Source {
 		return ""
 	})
 }
-
-// TrimNode is the cache's transform for nodes, whose lists of images would
-// otherwise be most of the controller's memory. Patch a trimmed node; never update it.
-func TrimNode(object any) (any, error) {
-	node, ok := object.(*corev1.Node)
-	if !ok {
-		return object, nil
-	}
-	return rollout.TrimNode(node), nil
-}

@@ -13,9 +13,7 @@ import (
 	"sync"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/tools/events"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -31,19 +29,18 @@ import (
 // +kubebuilder:rbac:groups=machineconfiguration.openshift.io,resources=kubeletconfigs;containerruntimeconfigs,verbs=get;patch
 // +kubebuilder:rbac:groups=machineconfiguration.openshift.io,resources=machineconfigs,verbs=create;update;delete
 // +kubebuilder:rbac:groups=config.openshift.io,resources=imagedigestmirrorsets;imagetagmirrorsets,verbs=get
-// +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
 
 type controller struct {
 	client client.Client
 	live   client.Reader
 	view   *view.View
-	events events.EventRecorder
+	events pass.Events
 }
 
 // Setup adds the controller to a manager. One pass covers a whole kind, since its
 // CRs share one sequence of suffixes.
 func Setup(mgr manager.Manager, v *view.View) error {
-	c := &controller{client: mgr.GetClient(), live: mgr.GetAPIReader(), view: v, events: mgr.GetEventRecorder("laminate")}
+	c := &controller{client: mgr.GetClient(), live: mgr.GetAPIReader(), view: v, events: pass.NewEvents(mgr, "Generate")}
 	kinds := []string{generate.Registries.Kind}
 	for _, kind := range generate.Kinds {
 		kinds = append(kinds, kind.Kind)
@@ -68,7 +65,7 @@ func (c *controller) sync(ctx context.Context, kind string) (time.Duration, erro
 		}
 	}
 	allocation := c.allocate(ctx, plan, jobs)
-	confirmPools := sync.OnceValue(func() error { return c.confirmPools(ctx, world.Objects.Pools) })
+	confirmPools := sync.OnceValue(func() error { return c.view.ConfirmPools(ctx, world) })
 	return 0, errors.Join(allocation,
 		pass.Each(jobs, func(job *job) error { return c.report(job.config, c.finish(ctx, job, confirmPools)) }),
 		pass.Each(plan.Leftovers, func(object *generate.Object) error { return c.removeLeftover(ctx, plan.Kind, object) }),
@@ -109,14 +106,16 @@ func (c *controller) finish(ctx context.Context, job *job, confirmPools func() e
 	if job.Allocates {
 		return nil
 	}
+	// Two watches together can show a CR that selects nothing where it never ceased to.
 	// The pools come first: a CR that is unchanged afterwards was so at that moment too.
 	if len(job.Delete) > 0 && job.config.GetDeletionTimestamp() == nil {
 		if err := confirmPools(); err != nil {
 			return err
 		}
 	}
+	// An edit or a restore may have made a deletion wrong, and an adoption would defeat --cascade=orphan.
 	if job.Adopts || len(job.Delete) > 0 {
-		if err := c.confirmUnchanged(ctx, job.config); err != nil {
+		if err := c.view.ConfirmUnchanged(ctx, job.config); err != nil {
 			return err
 		}
 	}
@@ -155,7 +154,7 @@ func (c *controller) mark(ctx context.Context, config mcv1.Config, marks *genera
 	if marks == nil {
 		return nil
 	}
-	patch := client.MergeFromWithOptions(config.DeepCopyObject().(client.Object), client.MergeFromWithOptimisticLock{})
+	patch := pass.From(config.DeepCopyObject().(client.Object))
 	marks.ApplyTo(config)
 	if err := c.client.Patch(ctx, config, patch); err != nil {
 		return fmt.Errorf("record the suffix and finalizers of %s: %w", config.GetName(), err)
@@ -193,7 +192,7 @@ func (c *controller) remove(ctx context.Context, object *generate.Object) error 
 // report tells the admin, on the CR, of a write that the API server refused.
 func (c *controller) report(config mcv1.Config, err error) error {
 	if isRefusal(err) {
-		c.events.Eventf(config, nil, corev1.EventTypeWarning, "WriteRefused", "Generate", "%.900s", err.Error())
+		c.events.Warn(config, "WriteRefused", err.Error())
 	}
 	return err
 }

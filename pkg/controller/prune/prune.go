@@ -12,7 +12,6 @@ import (
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/klog/v2"
@@ -24,6 +23,7 @@ import (
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
 	"github.com/laminate-project/laminate/pkg/controller/fleet"
 	"github.com/laminate-project/laminate/pkg/controller/pass"
+	"github.com/laminate-project/laminate/pkg/controller/view"
 	"github.com/laminate-project/laminate/pkg/evaluate"
 	"github.com/laminate-project/laminate/pkg/rollout"
 )
@@ -32,20 +32,16 @@ import (
 // +kubebuilder:rbac:groups=machineconfiguration.openshift.io,resources=machineconfigpools,verbs=get
 // +kubebuilder:rbac:groups="",resources=nodes,verbs=list
 
-const (
-	job      = "rendered"
-	nodePage = 500
-)
+const job = "rendered"
 
 type controller struct {
 	client client.Client
-	live   client.Reader
 	fleet  *fleet.Tracker
 }
 
 // Setup adds the controller to a manager.
 func Setup(mgr manager.Manager, tracker *fleet.Tracker) error {
-	c := &controller{client: mgr.GetClient(), live: mgr.GetAPIReader(), fleet: tracker}
+	c := &controller{client: mgr.GetClient(), fleet: tracker}
 	named := builder.ControllerManagedBy(mgr).Named("prune").WithOptions(pass.Options(1)).WatchesRawSource(tracker.OnConfigs(job))
 	return tracker.View.WatchInputs(named, pass.Enqueue(job)).Complete(pass.Reconciler(c.sync))
 }
@@ -63,14 +59,8 @@ func (c *controller) sync(ctx context.Context, _ string) (time.Duration, error) 
 	if err := c.fleet.Read(ctx, func(w *evaluate.World, f *rollout.Fleet) { world, used = w, f.InUse() }); err != nil {
 		return 0, err
 	}
-	byPool := map[string][]*mcv1.MachineConfig{}
-	for _, config := range world.Objects.MachineConfigs {
-		if pool, rendered := mcv1.RenderedPool(config.Name); rendered {
-			byPool[pool] = append(byPool[pool], config)
-		}
-	}
 	var families []family
-	for pool, configs := range byPool {
+	for pool, configs := range world.Stored {
 		families = append(families, family{world.Pool(pool), configs})
 	}
 	return 0, pass.Each(families, func(f family) error { return c.syncFamily(ctx, f, used) })
@@ -123,7 +113,7 @@ func (c *controller) protect(ctx context.Context, config *mcv1.MachineConfig, in
 			}
 		}
 	}
-	if err := c.client.Patch(ctx, next, client.MergeFromWithOptions(config, client.MergeFromWithOptimisticLock{})); err != nil {
+	if err := c.client.Patch(ctx, next, pass.From(config)); err != nil {
 		return fmt.Errorf("patch the finalizers of %s: %w", config.Name, err)
 	}
 	return nil
@@ -137,12 +127,8 @@ func (c *controller) remove(ctx context.Context, pool *mcv1.MachineConfigPool, e
 		return err
 	}
 	// Nothing could render a deleted config again, so look for a pin that the cache lacks.
-	live := &mcv1.MachineConfigPool{}
-	if err := c.live.Get(ctx, client.ObjectKeyFromObject(pool), live); err != nil {
-		return fmt.Errorf("get pool %s: %w", pool.Name, err)
-	}
-	if live.ResourceVersion != pool.ResourceVersion {
-		return pass.ErrStale
+	if err := c.fleet.View.ConfirmUnchanged(ctx, pool); err != nil {
+		return err
 	}
 	for _, config := range expired {
 		if err := c.client.Delete(ctx, config.DeepCopy(), client.Preconditions{UID: &config.UID, ResourceVersion: &config.ResourceVersion}); err != nil {
@@ -161,20 +147,15 @@ func (c *controller) confirmUnused(ctx context.Context, configs ...*mcv1.Machine
 	for _, config := range rollout.History(configs) {
 		handedOut.Insert(config.Name)
 	}
-	for next := ""; len(handedOut) > 0; {
-		nodes := &metav1.PartialObjectMetadataList{}
-		nodes.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("NodeList"))
-		if err := c.live.List(ctx, nodes, client.Limit(nodePage), client.Continue(next)); err != nil {
-			return fmt.Errorf("list nodes: %w", err)
-		}
-		for _, node := range nodes.Items {
-			if handedOut.HasAny(node.Annotations[mcv1.CurrentConfigAnnotation], node.Annotations[mcv1.DesiredConfigAnnotation]) {
-				return pass.ErrStale
-			}
-		}
-		if next = nodes.Continue; next == "" {
-			break
-		}
+	if len(handedOut) == 0 {
+		return nil
 	}
-	return nil
+	named := false
+	_, err := c.fleet.View.EachLive(ctx, view.KindNode, func(node metav1.Object) {
+		named = named || handedOut.HasAny(node.GetAnnotations()[mcv1.CurrentConfigAnnotation], node.GetAnnotations()[mcv1.DesiredConfigAnnotation])
+	})
+	if named {
+		return pass.ErrStale
+	}
+	return err
 }

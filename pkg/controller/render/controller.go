@@ -13,7 +13,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/client-go/tools/events"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -32,17 +31,18 @@ import (
 type controller struct {
 	client client.Client
 	view   *view.View
-	events events.EventRecorder
+	events pass.Events
 
 	// genuine holds, by pool name, the UID of a rendered object known to match its name.
 	genuine sync.Map
+	rest    pass.Rest[*evaluate.Pool]
 	metrics collector
 }
 
 // Setup adds the controller to a manager. One pass covers all pools, so events that
 // arrive during a pass cost one more pass, however many they are.
 func Setup(mgr manager.Manager, v *view.View) error {
-	c := &controller{client: mgr.GetClient(), view: v, events: mgr.GetEventRecorder("laminate")}
+	c := &controller{client: mgr.GetClient(), view: v, events: pass.NewEvents(mgr, "Render")}
 	if err := metrics.Registry.Register(&c.metrics); err != nil {
 		return err
 	}
@@ -56,22 +56,16 @@ func (c *controller) sync(ctx context.Context, _ string) (time.Duration, error) 
 		return 0, err
 	}
 	c.metrics.world.Store(world)
-	stored := make(map[string]*mcv1.MachineConfig, len(world.Objects.MachineConfigs))
-	for _, object := range world.Objects.MachineConfigs {
-		stored[object.Name] = object
+	confirm := &confirmations{
+		api:    sync.OnceValue(func() error { return c.confirmAPI(ctx) }),
+		wanted: sync.OnceValue(func() error { return c.view.ConfirmWanted(ctx, world) }),
 	}
-	confirmAPI := sync.OnceValue(func() error { return c.confirmAPI(ctx) })
-	err = pass.Each(world.Pools, func(pool *evaluate.Pool) error {
-		err := c.syncPool(ctx, pool, stored, confirmAPI)
-		if err != nil && !pass.LostRace(err) && ctx.Err() == nil {
-			c.events.Eventf(pool.Object, nil, corev1.EventTypeWarning, "RenderFailed", "Render", "%.900s", err.Error())
-		}
-		return err
+	return 0, c.rest.Each(world.Pools, func(pool *evaluate.Pool) (bool, error) {
+		return true, c.events.Failed(ctx, pool.Object, "RenderFailed", c.syncPool(ctx, pool, confirm))
 	})
-	return 0, err
 }
 
-func (c *controller) syncPool(ctx context.Context, pool *evaluate.Pool, stored map[string]*mcv1.MachineConfig, confirmAPI func() error) error {
+func (c *controller) syncPool(ctx context.Context, pool *evaluate.Pool, confirm *confirmations) error {
 	target, err := c.view.Target(ctx, pool)
 	if err != nil {
 		return err
@@ -80,18 +74,16 @@ func (c *controller) syncPool(ctx context.Context, pool *evaluate.Pool, stored m
 	case target.Next == "": // keep the last good target, and undo what an admin applied
 		return c.publish(ctx, pool.Object, target.Configuration)
 	case target.Next != pool.Name: // pinned
-		if err := c.keep(ctx, pool.Object, stored[target.Next]); err != nil {
+		if err := c.keep(ctx, pool.Object, pool.StoredConfig(target.Next)); err != nil {
 			return err
 		}
 		return c.publish(ctx, pool.Object, mcv1.Configuration{ObjectReference: corev1.ObjectReference{Name: target.Next}})
 	}
 	next := pool.Configuration()
-	if mayDropLayers(target.Configuration, next) {
-		if err := confirmAPI(); err != nil {
-			return errors.Join(err, c.publish(ctx, pool.Object, target.Configuration), c.holdOnRemoval(ctx, pool.Object, err))
-		}
+	if err := confirm.drops(target.Configuration, next); err != nil {
+		return errors.Join(err, c.publish(ctx, pool.Object, target.Configuration), c.holdOnRemoval(ctx, pool.Object, err))
 	}
-	if err := c.store(ctx, pool, stored[pool.Name]); err != nil {
+	if err := c.store(ctx, pool); err != nil {
 		return err
 	}
 	return c.publish(ctx, pool.Object, next)
@@ -103,7 +95,7 @@ func (c *controller) publish(ctx context.Context, pool *mcv1.MachineConfigPool, 
 	}
 	next := pool.DeepCopy()
 	next.SetTarget(target)
-	if err := c.client.Patch(ctx, next, client.MergeFromWithOptions(pool, client.MergeFromWithOptimisticLock{})); err != nil {
+	if err := c.client.Patch(ctx, next, pass.From(pool)); err != nil {
 		return fmt.Errorf("set the target of pool %s: %w", pool.Name, err)
 	}
 	klog.FromContext(ctx).Info("Set the target", "pool", pool.Name, "target", target.Name, "layers", len(target.Source))

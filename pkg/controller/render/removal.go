@@ -11,15 +11,24 @@ import (
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
 	"github.com/laminate-project/laminate/pkg/controller/pass"
 	"github.com/laminate-project/laminate/pkg/controller/view"
+	"github.com/laminate-project/laminate/pkg/generate"
 )
 
-// mayDropLayers reports whether next lacks a layer of the current target, or might.
-func mayDropLayers(current, next mcv1.Configuration) bool {
-	if len(current.Source) == 0 {
-		return current.Name != "" && current.Name != next.Name
+// confirmations are what a pass asks the API server, at most once, before it drops a layer.
+type confirmations struct{ api, wanted func() error }
+
+// drops fails if next lacks a layer of the current target, or might, for a wrong reason: its
+// CRD is going, or it is a generated object that a CR wants, unknown to the cache.
+func (c *confirmations) drops(current, next mcv1.Configuration) error {
+	dropped := sets.New(current.Source...).Delete(next.Source...).UnsortedList()
+	unknown := len(current.Source) == 0 && current.Name != "" && current.Name != next.Name
+	switch {
+	case unknown || slices.ContainsFunc(dropped, func(layer corev1.ObjectReference) bool { return generate.IsGeneratedName(layer.Name) }):
+		return pass.Each([]func() error{c.api, c.wanted}, func(confirm func() error) error { return confirm() })
+	case len(dropped) > 0:
+		return c.api()
 	}
-	kept := sets.New(next.Source...)
-	return slices.ContainsFunc(current.Source, func(layer corev1.ObjectReference) bool { return !kept.Has(layer) })
+	return nil
 }
 
 // confirmAPI fails while a required CRD is being removed. The generator sees to the optional ones.

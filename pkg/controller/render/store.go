@@ -17,8 +17,8 @@ import (
 )
 
 // store makes sure that a pool's rendered config exists, is genuine and is protected.
-// existing is the cached object of that name, or nil.
-func (c *controller) store(ctx context.Context, pool *evaluate.Pool, existing *mcv1.MachineConfig) error {
+func (c *controller) store(ctx context.Context, pool *evaluate.Pool) error {
+	existing := pool.StoredConfig(pool.Name)
 	if existing == nil {
 		rendered := pool.Rendered()
 		protect(rendered, pool.Object)
@@ -47,6 +47,10 @@ func (c *controller) keep(ctx context.Context, pool *mcv1.MachineConfigPool, exi
 	}
 	next := existing.DeepCopy()
 	protect(next, pool)
+	if next.DeletionTimestamp != nil && pool.LastTarget() != next.Name {
+		// The release of its finalizer would delete it at once, so there must be a write for that to lose to.
+		metav1.SetMetaDataAnnotation(&next.ObjectMeta, mcv1.ReclaimedAnnotation, pool.ResourceVersion)
+	}
 	return c.patch(ctx, existing, next)
 }
 
@@ -77,7 +81,7 @@ func (c *controller) patch(ctx context.Context, old, next *mcv1.MachineConfig) e
 	if reflect.DeepEqual(old.ObjectMeta, next.ObjectMeta) {
 		return nil
 	}
-	if err := c.client.Patch(ctx, next, client.MergeFromWithOptions(old, client.MergeFromWithOptimisticLock{})); err != nil {
+	if err := c.client.Patch(ctx, next, pass.From(old)); err != nil {
 		return fmt.Errorf("patch %s: %w", old.Name, err)
 	}
 	return nil

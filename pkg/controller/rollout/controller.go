@@ -13,13 +13,11 @@ import (
 	"sync"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
@@ -35,22 +33,16 @@ import (
 )
 
 // +kubebuilder:rbac:groups=machineconfiguration.openshift.io,resources=machineconfigpools/status,verbs=patch
-// +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
 
-const (
-	job = "pools"
-	// patience is how long a pool waits for the render controller to finish with it.
-	// That normally takes milliseconds, so one edit costs one status write and no conflict.
-	patience = 2 * time.Second
-)
+const job = "pools"
 
 type controller struct {
 	client client.Client
-	live   client.Reader
 	fleet  *fleet.Tracker
-	events events.EventRecorder
+	events pass.Events
 
 	pools map[types.UID]*memory
+	rest  pass.Rest[inputs]
 }
 
 // memory is what is kept of a pool between passes. Losing it costs only time.
@@ -65,7 +57,7 @@ type memory struct {
 // Setup adds the controller to a manager. One pass covers all pools, so that they
 // are decided on one picture of a node that moves between them.
 func Setup(mgr manager.Manager, tracker *fleet.Tracker) error {
-	c := &controller{client: mgr.GetClient(), live: mgr.GetAPIReader(), fleet: tracker, events: mgr.GetEventRecorder("laminate")}
+	c := &controller{client: mgr.GetClient(), fleet: tracker, events: pass.NewEvents(mgr, "RollOut")}
 	named := builder.ControllerManagedBy(mgr).Named("rollout").WithOptions(pass.Options(1)).
 		WatchesRawSource(tracker.Source(func(*rollout.NodeChange) string { return job })).
 		Watches(&rbacv1.ClusterRole{}, pass.Enqueue(job)).
@@ -84,35 +76,43 @@ type snapshot struct {
 	blockers func() (map[string]*rollout.Blocker, error)
 }
 
+// inputs are what a pool's decision follows from, unless it waits for something else.
+type inputs struct {
+	*rollout.Members
+	// evaluated is nil for a pool that is being deleted.
+	evaluated *evaluate.Pool
+}
+
 // task is one pool's part of a pass.
 type task struct {
 	*snapshot
-	*rollout.Members
+	inputs
 	*memory
 	wake time.Time
+	// waits says that more than the inputs and the time could change what is to be done:
+	// a disruption budget, the nodes' right to read a config, or another pool's config.
+	waits bool
 }
 
 func (c *controller) sync(ctx context.Context, _ string) (again time.Duration, err error) {
 	shared := &snapshot{}
 	shared.rendered = sync.OnceValue(func() map[string]*mcv1.MachineConfig { return shared.world.RenderedConfigs() })
 	shared.blockers = sync.OnceValues(func() (map[string]*rollout.Blocker, error) { return c.fleet.Blockers(ctx) })
-	var tasks []*task
+	var all []inputs
 	if err := c.fleet.Read(ctx, func(world *evaluate.World, f *rollout.Fleet) {
 		shared.world = world
 		for _, pool := range world.Objects.Pools {
-			tasks = append(tasks, &task{snapshot: shared, Members: f.Members(pool.Name)})
+			all = append(all, inputs{f.Members(pool.Name), world.Pool(pool.Name)})
 		}
 	}); err != nil {
 		return 0, err
 	}
-	c.recall(tasks)
+	tasks := c.recall(shared, all)
 
-	err = pass.Each(tasks, func(t *task) error {
-		err := c.syncPool(ctx, t)
-		if err != nil && !pass.LostRace(err) && ctx.Err() == nil {
-			c.events.Eventf(t.Pool, nil, corev1.EventTypeWarning, "RolloutError", "RollOut", "%.900s", err.Error())
-		}
-		return err
+	err = c.rest.Each(all, func(in inputs) (rests bool, err error) {
+		t := tasks[in]
+		err = c.events.Failed(ctx, t.Pool, "RolloutError", c.syncPool(ctx, t))
+		return !t.waits && t.wake.IsZero(), err
 	})
 	for _, t := range tasks {
 		if wait := max(time.Until(t.wake), time.Millisecond); !t.wake.IsZero() && (again == 0 || wait < again) {
@@ -122,25 +122,27 @@ func (c *controller) sync(ctx context.Context, _ string) (again time.Duration, e
 	return again, err
 }
 
-// recall gives each task its pool's memory, and forgets the pools that are gone.
-func (c *controller) recall(tasks []*task) {
-	gone := c.pools
-	c.pools = make(map[types.UID]*memory, len(tasks))
-	for _, t := range tasks {
-		if t.memory = gone[t.Pool.UID]; t.memory == nil {
+// recall makes each pool's task with its memory, and forgets the pools that are gone.
+func (c *controller) recall(shared *snapshot, all []inputs) map[inputs]*task {
+	gone, tasks := c.pools, make(map[inputs]*task, len(all))
+	c.pools = make(map[types.UID]*memory, len(all))
+	for _, in := range all {
+		t := &task{snapshot: shared, inputs: in, memory: gone[in.Pool.UID]}
+		if t.memory == nil {
 			t.memory = &memory{name: t.Pool.Name}
 		}
-		c.pools[t.Pool.UID] = t.memory
+		tasks[in], c.pools[t.Pool.UID] = t, t.memory
 		delete(gone, t.Pool.UID)
 	}
 	for _, pool := range gone {
 		forgetMetrics(pool.name)
 	}
+	return tasks
 }
 
 func (c *controller) syncPool(ctx context.Context, t *task) error {
 	in := rollout.Input{Members: t.Members, Target: t.Pool.Status.TargetConfig, Render: rollout.Render{Pending: true}, Now: time.Now()}
-	if pool := t.world.Pool(t.Pool.Name); pool != nil { // else it is being deleted
+	if pool := t.evaluated; pool != nil {
 		target, err := c.fleet.View.Target(ctx, pool)
 		if err != nil || t.putOff(target.Moving, in.Now) {
 			return err
@@ -151,7 +153,7 @@ func (c *controller) syncPool(ctx context.Context, t *task) error {
 	if err != nil {
 		return err
 	}
-	t.wake = decision.Wake
+	t.wake, t.waits = decision.Wake, t.waits || len(decision.Deliver)+len(decision.Untaint) > 0
 	recordMetrics(t.Pool.Name, decision)
 
 	if err := c.markRolledOut(ctx, t, decision); err != nil {
@@ -172,7 +174,7 @@ func (t *task) putOff(moving bool, now time.Time) bool {
 	if t.movingSince.IsZero() {
 		t.movingSince = now
 	}
-	t.wake = t.movingSince.Add(patience)
+	t.wake = t.movingSince.Add(pass.Patience)
 	return now.Before(t.wake)
 }
 
@@ -190,6 +192,7 @@ func (c *controller) decide(ctx context.Context, t *task, in rollout.Input) (*ro
 	}
 	in.Changes = planner
 	in.Blocker = func(node string) *rollout.Blocker {
+		t.waits = true
 		blockers, err := t.blockers()
 		if err != nil {
 			errs = []error{err}
@@ -200,7 +203,7 @@ func (c *controller) decide(ctx context.Context, t *task, in rollout.Input) (*ro
 
 	planner.Load = nil // it would keep this pass's world alive
 	if t.planner, t.target = planner, in.Target; !complete {
-		t.planner = nil // what was missing may appear
+		t.planner, t.waits = nil, true // what was missing may appear
 	}
 	return decision, errors.Join(errs...)
 }
@@ -210,7 +213,7 @@ func (c *controller) load(ctx context.Context, t *task, name string) (*hostconfi
 	if t.rendered()[name] == nil {
 		return nil, nil
 	}
-	if pool := t.world.Pool(t.Pool.Name); pool != nil && pool.Name == name {
+	if pool := t.evaluated; pool != nil && pool.Name == name {
 		return pool.Config, nil
 	}
 	config, err := c.fleet.View.Rendered(ctx, name)
@@ -226,7 +229,7 @@ func (c *controller) writeStatus(ctx context.Context, pool *mcv1.MachineConfigPo
 	}
 	next := pool.DeepCopy()
 	decision.Status.DeepCopyInto(&next.Status)
-	if err := c.client.Status().Patch(ctx, next, client.MergeFromWithOptions(pool, client.MergeFromWithOptimisticLock{})); err != nil {
+	if err := c.client.Status().Patch(ctx, next, pass.From(pool)); err != nil {
 		return false, fmt.Errorf("write the status of pool %s: %w", pool.Name, err)
 	}
 	c.announce(pool, decision)

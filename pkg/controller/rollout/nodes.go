@@ -41,7 +41,7 @@ func (c *controller) markRolledOut(ctx context.Context, t *task, decision *rollo
 		if next.DeletionTimestamp == nil {
 			controllerutil.AddFinalizer(next, mcv1.InUseFinalizer)
 		}
-		if err := c.client.Patch(ctx, next, client.MergeFromWithOptions(config, client.MergeFromWithOptimisticLock{})); err != nil {
+		if err := c.client.Patch(ctx, next, pass.From(config)); err != nil {
 			return fmt.Errorf("mark %s as rolled out: %w", name, err)
 		}
 	}
@@ -80,12 +80,8 @@ func (c *controller) deliver(ctx context.Context, t *task, decision *rollout.Dec
 	}
 	if len(due) > 0 && !current {
 		// A stale copy could list admissions that ended long ago.
-		live := &mcv1.MachineConfigPool{}
-		if err := c.live.Get(ctx, client.ObjectKeyFromObject(t.Pool), live); err != nil {
-			return fmt.Errorf("get pool %s: %w", t.Pool.Name, err)
-		}
-		if live.ResourceVersion != t.Pool.ResourceVersion {
-			return pass.ErrStale
+		if err := c.fleet.View.ConfirmUnchanged(ctx, t.Pool); err != nil {
+			return err
 		}
 	}
 	return pass.Each(due, func(d delivery) error { return c.tell(ctx, t, d) })
@@ -116,7 +112,7 @@ func (c *controller) tell(ctx context.Context, t *task, d delivery) error {
 		return err
 	}
 	klog.FromContext(ctx).Info("Started a node", "pool", t.Pool.Name, "node", next.Name, "config", d.admission.Config)
-	c.events.Eventf(next, t.Pool, corev1.EventTypeNormal, "UpdateStarted", "RollOut", "moving to %s", d.admission.Config)
+	c.events.Emit(next, t.Pool, corev1.EventTypeNormal, "UpdateStarted", "moving to "+d.admission.Config)
 	return nil
 }
 
@@ -133,7 +129,7 @@ func (c *controller) untaint(ctx context.Context, name string) error {
 }
 
 func (c *controller) patchNode(ctx context.Context, node, next *corev1.Node) error {
-	if err := c.client.Patch(ctx, next, client.MergeFromWithOptions(node, client.MergeFromWithOptimisticLock{})); err != nil {
+	if err := c.client.Patch(ctx, next, pass.From(node)); err != nil {
 		return fmt.Errorf("patch node %s: %w", node.Name, err)
 	}
 	return nil

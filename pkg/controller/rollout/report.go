@@ -1,8 +1,6 @@
 package rollout
 
 import (
-	"strings"
-
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	corev1 "k8s.io/api/core/v1"
@@ -53,9 +51,7 @@ func forgetMetrics(pool string) {
 // announce emits an event for each turn that a newly stored status marks.
 func (c *controller) announce(pool *mcv1.MachineConfigPool, decision *rollout.Decision) {
 	was, is := &pool.Status, &decision.Status
-	emit := func(kind, reason, message string) {
-		c.events.Eventf(pool, nil, kind, reason, "RollOut", "%s", clip(message))
-	}
+	emit := func(eventType, reason, note string) { c.events.Emit(pool, nil, eventType, reason, note) }
 	if starts(pool, decision) {
 		emit(corev1.EventTypeNormal, "RolloutStarted", "rolling out "+is.TargetConfig)
 	}
@@ -75,6 +71,3 @@ func (c *controller) announce(pool *mcv1.MachineConfigPool, decision *rollout.De
 		}
 	}
 }
-
-// clip keeps a note within the 1 KiB that the API server accepts.
-func clip(note string) string { return strings.ToValidUTF8(note[:min(len(note), 1000)], "") }

@@ -50,9 +50,9 @@ type optionalKind struct {
 }
 
 type servedKind struct {
-	cache.Cache
-	crd  types.UID
-	stop context.CancelFunc
+	store toolscache.Store
+	crd   types.UID
+	stop  context.CancelFunc
 }
 
 func followOptional(life context.Context, mgr manager.Manager, name string) (*optionalKind, error) {
@@ -94,7 +94,7 @@ func (k *optionalKind) sync(ctx context.Context, _ string) (time.Duration, error
 
 func (k *optionalKind) start(ctx context.Context, crd *metav1.PartialObjectMetadata) error {
 	objects, err := cache.New(k.mgr.GetConfig(), cache.Options{
-		HTTPClient: k.mgr.GetHTTPClient(), Scheme: k.mgr.GetScheme(), Mapper: k.mgr.GetRESTMapper(), DefaultTransform: Trim,
+		HTTPClient: k.mgr.GetHTTPClient(), Scheme: k.mgr.GetScheme(), Mapper: k.mgr.GetRESTMapper(), DefaultTransform: Trim, NewInformer: NewInformer,
 	})
 	if err != nil {
 		return err
@@ -118,20 +118,20 @@ func (k *optionalKind) start(ctx context.Context, crd *metav1.PartialObjectMetad
 		stop()
 		return fmt.Errorf("cannot list %s; check the controller's role", crd.Name)
 	}
-	k.served.Store(&servedKind{Cache: objects, crd: crd.UID, stop: stop})
+	k.served.Store(&servedKind{store: storeOf(informer), crd: crd.UID, stop: stop})
 	k.notify()
 	return nil
 }
 
-// reader returns nil if the kind is missing.
-func (k *optionalKind) reader(ctx context.Context) (client.Reader, error) {
+// store returns nil if the kind is missing.
+func (k *optionalKind) store(ctx context.Context) (toolscache.Store, error) {
 	select {
 	case <-k.known:
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
 	if served := k.served.Load(); served != nil {
-		return served, nil
+		return served.store, nil
 	}
 	return nil, nil
 }

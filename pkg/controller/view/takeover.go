@@ -3,21 +3,17 @@ package view
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	toolscache "k8s.io/client-go/tools/cache"
 
 	"github.com/laminate-project/laminate/pkg/controller/pass"
 )
-
-const listPage = 500
 
 // takeOver fails until each cache has caught up with the API server once. A standby's
 // watch may be far behind, and a first list may come from a server that is. A leader that
@@ -25,47 +21,34 @@ const listPage = 500
 func (v *View) takeOver(ctx context.Context) error {
 	v.takingOver.Lock()
 	defer v.takingOver.Unlock()
-	for _, kind := range v.optional {
-		reader, err := kind.reader(ctx)
-		if err == nil && reader != nil {
-			err = v.catchUp(ctx, reader, newInput(kind.name))
-		}
-		if err != nil {
-			return err
-		}
+	stores, err := v.served(ctx)
+	if err != nil {
+		return err
 	}
-	for _, input := range append(Inputs(), &corev1.Node{}) {
-		if err := v.catchUp(ctx, v.cached, input); err != nil {
+	for kind, store := range stores {
+		if v.caughtUp[kind] {
+			continue
+		}
+		if err := v.catchUp(ctx, kind, store); err != nil {
 			return err
 		}
+		v.caughtUp[kind] = true
 	}
 	return nil
 }
 
-func (v *View) catchUp(ctx context.Context, cache client.Reader, input client.Object) error {
-	kind, err := v.cached.GroupVersionKindFor(input)
-	if err != nil || v.caughtUp[kind.Kind] {
+func (v *View) catchUp(ctx context.Context, kind string, store toolscache.Store) (err error) {
+	live := census{uids: sets.New[types.UID]()}
+	if live.version, err = v.EachLive(ctx, kind, live.add); err != nil {
 		return err
 	}
-	live := census{uids: sets.New[types.UID]()}
-	for next, first := "", true; first || next != ""; first = false {
-		page := &metav1.PartialObjectMetadataList{}
-		page.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
-		if err := v.live.List(ctx, page, client.Limit(listPage), client.Continue(next)); err != nil {
-			return fmt.Errorf("list %s: %w", kind.Kind, err)
-		}
-		live.add(page)
-		next = page.Continue
-	}
 	// Bounded, because the newest object may be deleted before the cache is looked at.
-	err = wait.ExponentialBackoffWithContext(ctx, wait.Backoff{Duration: 5 * time.Millisecond, Factor: 2, Steps: 7}, func(ctx context.Context) (bool, error) {
-		cached, err := v.list(ctx, cache, input)
-		return live.reachedBy(cached), err
+	err = wait.ExponentialBackoffWithContext(ctx, wait.Backoff{Duration: 5 * time.Millisecond, Factor: 2, Steps: 7}, func(context.Context) (bool, error) {
+		return live.reachedBy(store.List()), nil
 	})
 	if wait.Interrupted(err) {
-		return fmt.Errorf("%w: %s", pass.ErrStale, kind.Kind)
+		return fmt.Errorf("%w: %s", pass.ErrStale, kind)
 	}
-	v.caughtUp[kind.Kind] = err == nil
 	return err
 }
 
@@ -77,22 +60,23 @@ type census struct {
 	newest string
 }
 
-func (c *census) add(page *metav1.PartialObjectMetadataList) {
-	c.version = page.ResourceVersion
-	for _, object := range page.Items {
-		if c.uids.Insert(object.UID); c.newest == "" || isAfter(object.ResourceVersion, c.newest) {
-			c.newest = object.ResourceVersion
-		}
+func (c *census) add(object metav1.Object) {
+	if c.uids.Insert(object.GetUID()); c.newest == "" || isAfter(object.GetResourceVersion(), c.newest) {
+		c.newest = object.GetResourceVersion()
 	}
 }
 
 // reachedBy reports whether a cache has had the last write and every deletion. Its events come in order.
-func (c *census) reachedBy(cached []client.Object) bool {
-	written := func(object client.Object) bool { return !isAfter(c.newest, object.GetResourceVersion()) }
-	deleted := func(object client.Object) bool {
-		return !c.uids.Has(object.GetUID()) && !isAfter(object.GetResourceVersion(), c.version)
+func (c *census) reachedBy(cached []any) bool {
+	written := c.newest == ""
+	for _, item := range cached {
+		object := item.(metav1.Object)
+		if !c.uids.Has(object.GetUID()) && !isAfter(object.GetResourceVersion(), c.version) {
+			return false
+		}
+		written = written || !isAfter(c.newest, object.GetResourceVersion())
 	}
-	return (c.newest == "" || slices.ContainsFunc(cached, written)) && !slices.ContainsFunc(cached, deleted)
+	return written
 }
 
 func isAfter(a, b string) bool {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
@@ -14,8 +16,8 @@ import (
 // Target returns the target of a pool.
 func (v *View) Target(ctx context.Context, pool *evaluate.Pool) (evaluate.Target, error) {
 	return pool.Target(func(pin string) error {
-		if err := v.cached.Get(ctx, client.ObjectKey{Name: pin}, &mcv1.MachineConfig{}); err != nil {
-			return err
+		if pool.StoredConfig(pin) == nil {
+			return apierrors.NewNotFound(schema.GroupResource{Group: mcv1.Group, Resource: "machineconfigs"}, pin)
 		}
 		_, err := v.Rendered(ctx, pin)
 		return err

@@ -9,15 +9,17 @@ import (
 	"slices"
 	"sync"
 
-	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/types"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/utils/lru"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
 	"github.com/laminate-project/laminate/pkg/evaluate"
 )
 
@@ -28,12 +30,13 @@ import (
 type View struct {
 	cached   client.Client
 	live     client.Reader
+	stores   map[string]toolscache.Store // of the required kinds and of nodes
 	optional []*optionalKind
 
 	mutex sync.Mutex
 	world *evaluate.World
-	// known holds the objects of world.
-	known map[types.UID]client.Object
+	// listed holds the objects of world, by kind.
+	listed map[string]listing
 
 	// takingOver guards caughtUp, the kinds whose caches are known to have reached the leader's start.
 	takingOver sync.Mutex
@@ -42,10 +45,27 @@ type View struct {
 	rendered *lru.Cache
 }
 
+// listing is what a store held at one version, or later.
+type listing struct {
+	store   toolscache.Store
+	version string
+	objects []any
+}
+
 // New returns a view of a manager's cache, which lasts as long as ctx.
 func New(ctx context.Context, mgr manager.Manager) (*View, error) {
-	v := &View{cached: mgr.GetClient(), live: mgr.GetAPIReader(), caughtUp: map[string]bool{}, rendered: lru.New(256)}
-	for _, name := range slices.Sorted(maps.Keys(evaluate.Kinds())) {
+	v := &View{
+		cached: mgr.GetClient(), live: mgr.GetAPIReader(), stores: map[string]toolscache.Store{},
+		listed: map[string]listing{}, caughtUp: map[string]bool{}, rendered: lru.New(256),
+	}
+	for _, input := range append(Inputs(), &corev1.Node{}) {
+		informer, err := mgr.GetCache().GetInformer(ctx, input)
+		if err != nil {
+			return nil, err
+		}
+		v.stores[evaluate.IDOf(input).Kind] = storeOf(informer)
+	}
+	for _, name := range kinds() {
 		if evaluate.Kinds()[name].Optional {
 			kind, err := followOptional(ctx, mgr, name)
 			if err != nil {
@@ -57,9 +77,17 @@ func New(ctx context.Context, mgr manager.Manager) (*View, error) {
 	return v, nil
 }
 
+// storeOf reaches behind the cache's List, which copies each object. The store's own keep
+// their address until they change, and that is how a world knows what it can take over.
+func storeOf(informer cache.Informer) toolscache.Store {
+	return informer.(toolscache.SharedIndexInformer).GetStore()
+}
+
+var kinds = sync.OnceValue(func() []string { return slices.Sorted(maps.Keys(evaluate.Kinds())) })
+
 // Required names the kinds without which there is no world.
 func Required() []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(evaluate.Kinds())), func(name string) bool { return evaluate.Kinds()[name].Optional })
+	return slices.DeleteFunc(slices.Clone(kinds()), func(name string) bool { return evaluate.Kinds()[name].Optional })
 }
 
 // Inputs returns an empty object of each required kind.
@@ -95,84 +123,70 @@ func (v *View) World(ctx context.Context) (*evaluate.World, error) {
 
 // Glance is World for a replica that may be a standby, and writes nothing from the answer.
 func (v *View) Glance(ctx context.Context) (*evaluate.World, error) {
-	listed, missing, err := v.listAll(ctx)
+	stores, err := v.awaitStores(ctx)
 	if err != nil {
 		return nil, err
 	}
+	// No store is read before all the waiting is over, or the first would be that much
+	// older than the last. The lock keeps any world from being older than the one before.
 	v.mutex.Lock()
 	defer v.mutex.Unlock()
-	if v.isKnown(listed) && slices.Equal(v.world.Objects.Missing, missing) {
+	if !v.refresh(stores) {
 		return v.world, nil
 	}
-	objects := evaluate.Objects{Missing: missing}
-	v.known = make(map[types.UID]client.Object, len(listed))
-	for _, object := range listed {
-		v.known[object.GetUID()] = object
-		objects.Add(object)
+	var objects evaluate.Objects
+	for _, kind := range kinds() {
+		if stores[kind] == nil {
+			objects.Missing = append(objects.Missing, kind)
+		}
+		for _, object := range v.listed[kind].objects {
+			objects.Add(object.(metav1.Object))
+		}
 	}
 	v.world = evaluateTimed(objects, v.world)
 	return v.world, nil
 }
 
-func (v *View) listAll(ctx context.Context) (listed []client.Object, missing []string, err error) {
-	// A list can wait long for its cache to show our writes. All the waiting comes first, or
-	// the kinds listed before such a wait would be that much older than those after it.
-	for _, input := range Inputs() {
-		if _, err := v.list(ctx, v.cached, input, client.Limit(1)); err != nil {
-			return nil, nil, err
+// awaitStores returns the store of each kind that is served, once it shows our writes.
+func (v *View) awaitStores(ctx context.Context) (map[string]toolscache.Store, error) {
+	for _, kind := range Required() {
+		list, err := v.cached.Scheme().New(mcv1.GroupVersion.WithKind(kind + "List"))
+		if err == nil {
+			// These kinds have no namespace, so this list does nothing but wait.
+			err = v.cached.List(ctx, list.(client.ObjectList), client.InNamespace("none"))
+		}
+		if err != nil {
+			return nil, fmt.Errorf("list %s: %w", kind, err)
 		}
 	}
+	return v.served(ctx)
+}
+
+func (v *View) served(ctx context.Context) (map[string]toolscache.Store, error) {
+	stores := maps.Clone(v.stores)
 	for _, kind := range v.optional {
-		reader, err := kind.reader(ctx)
+		store, err := kind.store(ctx)
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
-		if reader == nil {
-			missing = append(missing, kind.name)
+		if store != nil {
+			stores[kind.name] = store
+		}
+	}
+	return stores, nil
+}
+
+func (v *View) refresh(stores map[string]toolscache.Store) (changed bool) {
+	for _, kind := range kinds() {
+		last, next := v.listed[kind], listing{store: stores[kind]}
+		if next.store == nil {
+			changed = changed || last.store != nil
+		} else if next.version = next.store.LastStoreSyncResourceVersion(); next.version != "" && next.version == last.version && next.store == last.store {
 			continue
+		} else {
+			next.objects, changed = next.store.List(), true
 		}
-		objects, err := v.list(ctx, reader, newInput(kind.name))
-		if err != nil {
-			return nil, nil, err
-		}
-		listed = append(listed, objects...)
+		v.listed[kind] = next
 	}
-	for _, input := range Inputs() {
-		objects, err := v.list(ctx, v.cached, input)
-		if err != nil {
-			return nil, nil, err
-		}
-		listed = append(listed, objects...)
-	}
-	return listed, missing, nil
-}
-
-func (v *View) isKnown(listed []client.Object) bool {
-	for _, object := range listed {
-		if known := v.known[object.GetUID()]; known == nil || known.GetResourceVersion() != object.GetResourceVersion() {
-			return false
-		}
-	}
-	return v.world != nil && len(listed) == len(v.known)
-}
-
-func (v *View) list(ctx context.Context, reader client.Reader, input client.Object, options ...client.ListOption) ([]client.Object, error) {
-	kind, err := v.cached.GroupVersionKindFor(input)
-	if err != nil {
-		return nil, err
-	}
-	empty, err := v.cached.Scheme().New(kind.GroupVersion().WithKind(kind.Kind + "List"))
-	if err != nil {
-		return nil, err
-	}
-	list := empty.(client.ObjectList)
-	if err := reader.List(ctx, list, append(options, client.UnsafeDisableDeepCopy)...); err != nil {
-		return nil, fmt.Errorf("list %s: %w", kind.Kind, err)
-	}
-	objects := make([]client.Object, 0, meta.LenList(list))
-	err = meta.EachListItem(list, func(item runtime.Object) error {
-		objects = append(objects, item.(client.Object))
-		return nil
-	})
-	return objects, err
+	return changed
 }

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/laminate-project/laminate/pkg/controller/certs"
+	"github.com/laminate-project/laminate/pkg/controller/pass"
 	"github.com/laminate-project/laminate/pkg/controller/view"
 )
 
@@ -33,7 +34,7 @@ func Setup(mgr manager.Manager, v *view.View, address, namespace string) error {
 	if err := admissionv1.AddToScheme(mgr.GetScheme()); err != nil {
 		return err
 	}
-	live, err := client.New(mgr.GetConfig(), client.Options{HTTPClient: mgr.GetHTTPClient(), Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper()})
+	live, err := certs.NewClient(mgr)
 	if err != nil {
 		return err
 	}
@@ -51,7 +52,7 @@ func register(ctx context.Context, live client.Client, authority []byte) (hosts 
 	if err := live.Get(ctx, client.ObjectKey{Name: configurationName}, &configuration); err != nil {
 		return nil, fmt.Errorf("get the webhook's configuration: %w", err)
 	}
-	patch, trusted := client.MergeFromWithOptions(configuration.DeepCopy(), client.MergeFromWithOptimisticLock{}), true
+	patch, trusted := pass.From(configuration.DeepCopy()), true
 	for i := range configuration.Webhooks {
 		target := &configuration.Webhooks[i].ClientConfig
 		trusted = trusted && bytes.Equal(target.CABundle, authority)

@@ -22,6 +22,9 @@ const (
 	// RolledOutAnnotation is the time, in RFC 3339, at which a rendered config's
 	// latest rollout reached its first node.
 	RolledOutAnnotation = prefix + "rolled-out"
+	// ReclaimedAnnotation is the resourceVersion of the pool that last returned to a
+	// rendered config which was already being deleted.
+	ReclaimedAnnotation = prefix + "reclaimed-at"
 )
 
 // Annotations that steer a pool. They are not in the spec so that a Git sync

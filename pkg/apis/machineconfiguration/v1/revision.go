@@ -18,3 +18,10 @@ type Revision struct {
 func RevisionOf(object metav1.Object) (revision Revision, stored bool) {
 	return Revision{UID: object.GetUID(), Generation: object.GetGeneration()}, object.GetGeneration() > 0
 }
+
+// SameSpec reports whether two objects are known to have the same spec, without looking at it.
+func SameSpec(a, b metav1.Object) bool {
+	first, stored := RevisionOf(a)
+	second, _ := RevisionOf(b)
+	return a == b || stored && first == second
+}

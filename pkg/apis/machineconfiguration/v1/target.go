@@ -2,6 +2,8 @@ package v1
 
 import (
 	"fmt"
+	"strconv"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -14,10 +16,9 @@ const TargetAnnotation = prefix + "target-set"
 // applied since. That is in the receipt until the status has caught up. A receipt that
 // came with an exported manifest is older than the status, or is another pool's.
 func (p *MachineConfigPool) LastTarget() string {
-	var name, uid string
-	var generation int64
-	_, err := fmt.Sscan(p.Annotations[TargetAnnotation], &name, &uid, &generation)
-	if err == nil && uid == string(p.UID) && generation > p.Status.ObservedGeneration {
+	name, rest, _ := strings.Cut(p.Annotations[TargetAnnotation], " ")
+	uid, number, _ := strings.Cut(rest, " ")
+	if generation, err := strconv.ParseInt(number, 10, 64); err == nil && uid == string(p.UID) && generation > p.Status.ObservedGeneration {
 		return name
 	}
 	return p.Status.TargetConfig

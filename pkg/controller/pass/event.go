@@ -1,0 +1,43 @@
+package pass
+
+import (
+	"context"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/tools/events"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+)
+
+// +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
+
+// Events records one controller's events.
+type Events struct {
+	recorder events.EventRecorder
+	action   string
+}
+
+// NewEvents returns the events of an action, such as Render.
+func NewEvents(mgr manager.Manager, action string) Events {
+	return Events{recorder: mgr.GetEventRecorder("laminate"), action: action}
+}
+
+// Emit records an event of a type. Related may be nil.
+func (e Events) Emit(object, related runtime.Object, eventType, reason, note string) {
+	// The API server refuses a note of more than 1 KiB.
+	e.recorder.Eventf(object, related, eventType, reason, e.action, "%s", strings.ToValidUTF8(note[:min(len(note), 1024)], ""))
+}
+
+// Warn records a warning.
+func (e Events) Warn(object runtime.Object, reason, note string) {
+	e.Emit(object, nil, corev1.EventTypeWarning, reason, note)
+}
+
+// Failed returns the error of the work on an object, and warns of it unless it will pass by itself.
+func (e Events) Failed(ctx context.Context, object runtime.Object, reason string, err error) error {
+	if err != nil && !LostRace(err) && ctx.Err() == nil {
+		e.Warn(object, reason, err.Error())
+	}
+	return err
+}

@@ -1,0 +1,76 @@
+package bench
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/laminate-project/laminate/test/harness"
+)
+
+// BenchmarkCeiling is the largest cluster that Kubernetes supports, with 100 pools,
+// 1,000 CRs and 2,000 MachineConfigs of 2 KiB beside those generated.
+func BenchmarkCeiling(b *testing.B) {
+	f := &fleet{b: b, pools: 100, layers: 2000, lines: 256, nodes: 5000, configs: 1000}
+	cluster := harness.Cluster(b)
+	f.createPools()
+	f.createConfigs()
+	f.watch()
+	controller, start := harness.StartController(b, cluster.Kubeconfig), time.Now()
+	f.awaitAll()
+	reportTime(b, "first-render", time.Since(start))
+	controller.Kill()
+	controller, _ = startFleet(b, f.nodes)
+	awaitIdle(b, controller)
+	controller.Kill()
+
+	proxy := harness.NewProxy(b, cluster.Config)
+	start, controller = time.Now(), harness.StartController(b, proxy.Kubeconfig)
+	awaitIdle(b, controller)
+	reportTime(b, "restart", time.Since(start)-idleFor)
+	b.ReportMetric(float64(len(proxy.Requests().Writes())), "writes/restart")
+	controller.Kill()
+
+	controller, metrics := harness.StartMeteredController(b, cluster.Kubeconfig)
+	awaitIdle(b, controller)
+	reportHeartbeats(b, controller, metrics)
+
+	f.events.Stop()
+	f.watch()
+	f.awaitAll()
+	f.reportEdits(controller)
+
+	one := harness.KubeletConfig("one", f.poolOf(0), "podPidsLimit: 4096")
+	awaitIdle(b, controller)
+	reportTime(b, "new-CR", f.timed(func() { harness.Create(b, one) }))
+	awaitIdle(b, controller)
+	reportTime(b, "deleted-CR", f.timed(func() { harness.Delete(b, one) }))
+
+	awaitIdle(b, controller)
+	wide := harness.KubeletConfig("wide", "", "podPidsLimit: 4096")
+	wide.Spec.MachineConfigPoolSelector = harness.Selecting("fleet")
+	f.configs, f.final, start = f.configs+f.pools, map[string]string{}, time.Now()
+	harness.Create(b, wide)
+	f.awaitAll()
+	reportTime(b, "CR-on-every-pool", time.Since(start))
+	awaitStarted(b, f.pools)
+	f.reportFloor(controller)
+}
+
+func reportHeartbeats(b *testing.B, controller harness.Process, metrics harness.Metrics) {
+	const heartbeats = 500
+	passes, cpu := metrics.Passes(b), controller.Usage(b).CPU
+	for i := range heartbeats {
+		beat := fmt.Appendf(nil, `{"status":{"conditions":[{"type":"Ready","lastHeartbeatTime":%q}]}}`, time.Now().UTC().Format(time.RFC3339))
+		node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprintf("node-%04d", i)}}
+		harness.Must(b, harness.Cluster(b).Client.Status().Patch(b.Context(), node, client.RawPatch(types.StrategicMergePatchType, beat)))
+	}
+	awaitIdle(b, controller)
+	b.ReportMetric(float64((controller.Usage(b).CPU-cpu).Microseconds())/heartbeats, "CPU-µs/heartbeat")
+	b.ReportMetric(metrics.Passes(b)-passes, "reconciles/500-heartbeats")
+}
