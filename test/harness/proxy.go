@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
-	"fmt"
 	"io"
 	"log"
 	"net/http"
@@ -17,6 +16,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 	certutil "k8s.io/client-go/util/cert"
 
@@ -130,18 +130,22 @@ func (p *Proxy) Reset() {
 // AwaitQuiet waits until no write has been answered for a moment.
 func (p *Proxy) AwaitQuiet(t T) {
 	t.Helper()
+	if !p.QuietWithin(t.Context(), Patience) {
+		writes := p.Requests().Writes()
+		t.Fatalf("writes do not stop; the last were %v", writes[max(0, len(writes)-10):])
+	}
+}
+
+// QuietWithin is AwaitQuiet for a caller who goes on either way.
+func (p *Proxy) QuietWithin(ctx context.Context, limit time.Duration) bool {
 	const moment = 250 * time.Millisecond
 	count, since := -1, time.Now()
-	Eventually(t, "writes stop", func() error {
-		writes := p.Requests().Writes()
-		if len(writes) != count {
-			count, since = len(writes), time.Now()
+	return wait.PollUntilContextTimeout(ctx, 10*time.Millisecond, limit, true, func(context.Context) (bool, error) {
+		if writes := len(p.Requests().Writes()); writes != count {
+			count, since = writes, time.Now()
 		}
-		if time.Since(since) < moment {
-			return fmt.Errorf("the last were %v", writes[max(0, count-10):])
-		}
-		return nil
-	})
+		return time.Since(since) >= moment, nil
+	}) == nil
 }
 
 func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {

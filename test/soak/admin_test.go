@@ -38,6 +38,11 @@ type admin struct {
 // An operation says what it did.
 type operation func(*admin) string
 
+const (
+	strayThenCreate = "restore a stray object, then create"
+	migration       = "move a CR and its pool to a new label"
+)
+
 var operationKinds = []weighted[operation]{
 	{14, "create", (*admin).create},
 	{14, "edit", (*admin).edit},
@@ -52,10 +57,10 @@ var operationKinds = []weighted[operation]{
 	{3, "tamper with a generated object", (*admin).tamper},
 	{4, "restore a deleted input", (*admin).restoreDeleted},
 	{3, "wipe and restore an input", (*admin).wipeAndRestore},
-	{4, "restore a stray object, then create", (*admin).createAfterStray},
+	{4, strayThenCreate, (*admin).createAfterStray},
 	{1, "delete and restore a pool", (*admin).restorePool},
 	{5, "relabel a pool", (*admin).relabelPool},
-	{2, "move a CR and its pool to a new label", (*admin).migrate},
+	{2, migration, (*admin).migrate},
 	{2, "change a budget", (*admin).changeBudget},
 	{2, "pause", (*admin).pause},
 	{3, "roll back", (*admin).rollBack},

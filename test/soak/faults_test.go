@@ -125,6 +125,26 @@ func (s *site) dropWatches(chance *rand.Rand) string {
 	return s.holdWatches(chance, (*harness.Proxy).CutWatches)
 }
 
+const aimedFault = "a late watch, aimed at an operation"
+
+// firstWrites names the operations that write two kinds, with what a controller may see late of them.
+var firstWrites = map[string][]string{
+	strayThenCreate: {"machineconfigs"},
+	migration:       {"machineconfigpools", "kubeletconfigs"},
+}
+
+// hideFirstWrite lets the leader finish first. While a cache lacks one of its own writes it does
+// nothing, which is why a watch that is late at a random moment seldom shows it a wrong picture.
+func (s *site) hideFirstWrite(resource string) string {
+	for _, p := range s.replicas {
+		if leads(p) {
+			p.proxy.QuietWithin(s.t.Context(), time.Second)
+		}
+		s.after(500*time.Millisecond, p.proxy.HoldWatches(resource))
+	}
+	return resource
+}
+
 // storm gives half the requests of a period the same fate. Only writes conflict or lose their reply.
 func storm(fate harness.Fault) fault {
 	return func(s *site, chance *rand.Rand) string {

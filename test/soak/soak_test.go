@@ -22,7 +22,7 @@ var (
 	firstSeed  = flag.Uint64("seed", 1, "the first seed")
 	seeds      = flag.Uint64("seeds", 1, "how many seeds to run, each on an emptied cluster")
 	operations = flag.Int("operations", 250, "operations for each seed")
-	faults     = flag.Int("faults", 25, "faults for each seed, at most one for each operation")
+	faults     = flag.Int("faults", 25, "random faults for each seed, at most one for each operation; aimed ones come on top")
 )
 
 // round is the most operations between two calms.
@@ -76,6 +76,10 @@ func soak(t *testing.T, seed uint64, totals *tally) {
 			totals.add("faults", "faults: "+name)
 		}
 		name, operation := draw(admin.chance, operationKinds)
+		if resources := firstWrites[name]; resources != nil && *faults > 0 && chance.IntN(3) == 0 {
+			log.note("fault %s: %s", aimedFault, site.hideFirstWrite(pick(chance, resources...)))
+			totals.add("faults", "faults: "+aimedFault)
+		}
 		log.note("%d %s: %s", i+1, name, operation(admin))
 		totals.add("operations", "operations: "+name)
 		time.Sleep(pause(admin.chance))
