@@ -15,7 +15,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
-	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -48,7 +47,7 @@ type reconciler struct {
 func Setup(mgr manager.Manager, tracker *fleet.Tracker) error {
 	always := pass.Enqueue(mcv1.NodeAccessRole)
 	r := &reconciler{client: mgr.GetClient(), fleet: tracker}
-	return builder.ControllerManagedBy(mgr).Named("access").WithOptions(pass.Options(1)).
+	return pass.Controller(mgr, "access", 1).
 		Watches(&rbacv1.ClusterRole{}, always).
 		Watches(&rbacv1.ClusterRoleBinding{}, always).
 		Watches(&mcv1.MachineConfigPool{}, always).

@@ -14,7 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
@@ -44,7 +43,7 @@ type controller struct {
 // Setup adds the controller to a manager.
 func Setup(mgr manager.Manager, tracker *fleet.Tracker) error {
 	c := &controller{client: mgr.GetClient(), fleet: tracker}
-	named := builder.ControllerManagedBy(mgr).Named("configstatus").WithOptions(pass.Options(1)).
+	named := pass.Controller(mgr, "configstatus", 1).
 		WatchesRawSource(tracker.Source(onNodeDone))
 	return tracker.View.WatchInputs(named, pass.Enqueue("configs")).Complete(pass.Reconciler(c.sync))
 }

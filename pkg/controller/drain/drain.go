@@ -14,7 +14,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
-	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -50,8 +49,7 @@ func Setup(mgr manager.Manager, tracker *fleet.Tracker) error {
 		return err
 	}
 	r := &reconciler{client: mgr.GetClient(), clientset: clientset, fleet: tracker, events: pass.NewEvents(mgr, "Drain")}
-	return builder.ControllerManagedBy(mgr).Named("drain").
-		WithOptions(pass.Options(workers)).
+	return pass.Controller(mgr, "drain", workers).
 		WatchesRawSource(tracker.Source(func(change *rollout.NodeChange) string {
 			if change.New == nil || !change.New.InHandshake() {
 				return ""

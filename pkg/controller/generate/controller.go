@@ -15,7 +15,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/klog/v2"
-	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
@@ -45,7 +44,7 @@ func Setup(mgr manager.Manager, v *view.View) error {
 	for _, kind := range generate.Kinds {
 		kinds = append(kinds, kind.Kind)
 	}
-	named := builder.ControllerManagedBy(mgr).Named("generate").WithOptions(pass.Options(len(kinds)))
+	named := pass.Controller(mgr, "generate", len(kinds))
 	return v.WatchInputs(named, pass.Enqueue(kinds...)).Complete(pass.Reconciler(c.sync))
 }
 

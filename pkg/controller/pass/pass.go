@@ -11,9 +11,12 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/klog/v2"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
 
@@ -56,14 +59,28 @@ func LostRace(err error) bool {
 	return errors.Is(err, ErrStale) || apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err)
 }
 
-// Options returns the options of a controller with so many workers.
-func Options(workers int) controller.Options {
-	return controller.Options{
+// Controller begins a controller with so many workers.
+func Controller(mgr manager.Manager, name string, workers int, adjust ...func(*controller.Options)) *builder.Builder {
+	logger := klog.Background().WithValues("controller", name)
+	options := controller.Options{
 		MaxConcurrentReconciles: workers,
 		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](5*time.Millisecond, 10*time.Second),
 		ReconciliationTimeout:   5 * time.Minute,
+		LogConstructor: func(request *reconcile.Request) klog.Logger {
+			if request == nil {
+				return logger.V(1) // a line for each watch that starts or stops
+			}
+			return logger
+		},
 	}
+	for _, change := range adjust {
+		change(&options)
+	}
+	return builder.ControllerManagedBy(mgr).Named(name).WithOptions(options)
 }
+
+// OnEveryReplica runs a controller on a standby too.
+func OnEveryReplica(options *controller.Options) { options.NeedLeaderElection = ptr.To(false) }
 
 // Enqueue asks for the passes of the given names on every event.
 func Enqueue(names ...string) handler.EventHandler {

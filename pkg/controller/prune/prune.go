@@ -15,7 +15,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/klog/v2"
-	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -42,7 +41,7 @@ type controller struct {
 // Setup adds the controller to a manager.
 func Setup(mgr manager.Manager, tracker *fleet.Tracker) error {
 	c := &controller{client: mgr.GetClient(), fleet: tracker}
-	named := builder.ControllerManagedBy(mgr).Named("prune").WithOptions(pass.Options(1)).WatchesRawSource(tracker.OnConfigs(job))
+	named := pass.Controller(mgr, "prune", 1).WatchesRawSource(tracker.OnConfigs(job))
 	return tracker.View.WatchInputs(named, pass.Enqueue(job)).Complete(pass.Reconciler(c.sync))
 }
 

@@ -14,7 +14,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/klog/v2"
-	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
@@ -46,7 +45,7 @@ func Setup(mgr manager.Manager, v *view.View) error {
 	if err := metrics.Registry.Register(&c.metrics); err != nil {
 		return err
 	}
-	named := builder.ControllerManagedBy(mgr).Named("render").WithOptions(pass.Options(1))
+	named := pass.Controller(mgr, "render", 1)
 	return v.WatchInputs(named, pass.Enqueue("pools")).Complete(pass.Reconciler(c.sync))
 }
 

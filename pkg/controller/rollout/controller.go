@@ -58,7 +58,7 @@ type memory struct {
 // are decided on one picture of a node that moves between them.
 func Setup(mgr manager.Manager, tracker *fleet.Tracker) error {
 	c := &controller{client: mgr.GetClient(), fleet: tracker, events: pass.NewEvents(mgr, "RollOut")}
-	named := builder.ControllerManagedBy(mgr).Named("rollout").WithOptions(pass.Options(1)).
+	named := pass.Controller(mgr, "rollout", 1).
 		WatchesRawSource(tracker.Source(func(*rollout.NodeChange) string { return job })).
 		Watches(&rbacv1.ClusterRole{}, pass.Enqueue(job)).
 		Watches(&policyv1.PodDisruptionBudget{}, pass.Enqueue(job), builder.WithPredicates(predicate.Funcs{UpdateFunc: touchesBlockers}))

@@ -12,8 +12,6 @@ import (
 	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/klog/v2"
-	"k8s.io/utils/ptr"
-	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
@@ -58,9 +56,7 @@ type servedKind struct {
 func followOptional(life context.Context, mgr manager.Manager, name string) (*optionalKind, error) {
 	k := &optionalKind{name: name, mgr: mgr, life: life, known: make(chan struct{})}
 	k.markKnown = sync.OnceFunc(func() { close(k.known) })
-	options := pass.Options(1)
-	options.NeedLeaderElection = ptr.To(false)
-	return k, builder.ControllerManagedBy(mgr).Named("follow-"+name).WithOptions(options).
+	return k, pass.Controller(mgr, "follow-"+name, 1, pass.OnEveryReplica).
 		WatchesMetadata(crdOf(name), pass.Enqueue(name)).
 		WatchesRawSource(source.Func(func(_ context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
 			queue.Add(reconcile.Request{NamespacedName: client.ObjectKey{Name: name}}) // there may be no CRD to cause an event
