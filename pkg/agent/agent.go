@@ -72,6 +72,9 @@ func Run(ctx context.Context, options Options) error {
 	if err := a.engine.Settle(ctx); err != nil {
 		klog.ErrorS(err, "Cannot finish an interrupted update yet")
 	}
+	if err := a.engine.Resize(ctx); err != nil {
+		klog.ErrorS(err, "Cannot size the kubelet's reservations anew; the earlier ones stay")
+	}
 	// The kubelet starts only after this, so nothing above may wait for it.
 	if _, err := daemon.SdNotify(false, daemon.SdNotifyReady); err != nil {
 		return err

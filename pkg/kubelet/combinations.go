@@ -55,7 +55,8 @@ func enforcement(c *check) {
 	if enforced == nil {
 		enforced = []string{"pods"}
 	}
-	for _, level := range enforced {
+	for i, level := range enforced {
+		c.failIf(slices.Index(enforced, level) < i, key, "%.64q is listed twice", level)
 		c.oneOf(key, level, []string{"none", "pods", "system-reserved", "system-reserved-compressible", "kube-reserved", "kube-reserved-compressible"})
 	}
 	for _, owner := range []struct{ name, cgroup string }{{"system", c.SystemReservedCgroup}, {"kube", c.KubeReservedCgroup}} {

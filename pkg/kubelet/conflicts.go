@@ -46,7 +46,7 @@ func Conflicts(settings map[string]any) []Conflict {
 }
 
 var rules = []func(*check){
-	choices, ranges, thresholds, reservations, tlsNames,
+	choices, ranges, durations, others, thresholds, reservations, tlsNames,
 	imageCollection, imagePulls, softEviction, shutdown, enforcement, cgroups, systemLogs, cpuManager, memoryManager,
 }
 

@@ -1,13 +1,17 @@
 package kubelet
 
 import (
+	"cmp"
 	"maps"
 	"math"
+	"path"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"k8s.io/utils/ptr"
 
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
 )
@@ -47,6 +51,7 @@ var allowedRanges = []struct {
 	{"maxPods podsPerCore maxOpenFiles registryPullQPS registryBurst eventRecordQPS eventBurst kubeAPIQPS kubeAPIBurst nodeLeaseDurationSeconds", 0, math.MaxInt64},
 	{"imageGCHighThresholdPercent imageGCLowThresholdPercent", 0, 100},
 	{"port readOnlyPort healthzPort", 0, math.MaxUint16},
+	{"iptablesDropBit iptablesMasqueradeBit", 0, 31},
 	{"oomScoreAdj", -1000, 1000},
 	{"nodeStatusMaxImages", -1, math.MaxInt64},
 	{"maxParallelImagePulls containerLogMaxWorkers", 1, math.MaxInt64},
@@ -65,6 +70,38 @@ func ranges(c *check) {
 	if c.ContainerLogMaxSize != "" {
 		c.quantity("containerLogMaxSize", c.ContainerLogMaxSize)
 	}
+}
+
+// A zero duration is replaced with the default.
+var allowedDurations = []struct {
+	keys        string
+	least, most time.Duration
+}{
+	{"shutdownGracePeriod shutdownGracePeriodCriticalPods", time.Second, math.MaxInt64},
+	{"containerLogMonitorInterval", 3 * time.Second, math.MaxInt64},
+	{"imageMaximumGCAge", 0, math.MaxInt64},
+	{"cpuCFSQuotaPeriod", time.Millisecond, time.Second},
+	{"crashLoopBackOff.maxContainerRestartPeriod", time.Second, 5 * time.Minute},
+}
+
+func durations(c *check) {
+	for _, limits := range allowedDurations {
+		for key := range strings.FieldsSeq(limits.keys) {
+			text, _ := c.value(key).(string)
+			if value, _ := time.ParseDuration(text); value != 0 {
+				c.failIf(value < limits.least, key, "%s is too short; the least is %s", value, limits.least)
+				c.failIf(value > limits.most, key, "%s is too long; the most is %s", value, limits.most)
+			}
+		}
+	}
+}
+
+func others(c *check) {
+	factor := ptr.Deref(c.MemoryThrottlingFactor, 1)
+	c.failIf(factor <= 0 || factor > 1, "memoryThrottlingFactor", "%v must be above 0 and at most 1", factor)
+	c.failIf(c.RunOnce, "runOnce", "a kubelet that runs once cannot serve a node")
+	dir := cmp.Or(c.PodLogsDir, "/")
+	c.failIf(!path.IsAbs(dir) || path.Clean(dir) != dir, "podLogsDir", "must be an absolute path with no final slash, . or ..")
 }
 
 var signals = []string{

@@ -105,9 +105,9 @@ func Repair(config *hostconfig.Config, paths []string) Plan {
 		case path == hostconfig.SizingFile:
 			p.add(change, p.rules.sizing(p.to.AutoSizing()))
 		case file == nil && path == hostconfig.KubeletWiringFile:
-			p.add(change, verdict{[]Action{daemonReload, restartKubelet}, builtIn})
+			p.add(change, verdict{Rewire(Kubelet), builtIn})
 		case file == nil && path == hostconfig.ContainerdConfigFile:
-			p.add(change, verdict{[]Action{restart(Containerd)}, builtIn})
+			p.add(change, verdict{Rewire(Containerd), builtIn})
 		case file == nil && strings.Contains(path, "/.ssh/authorized_keys"):
 			p.add(change, verdict{rule: builtIn})
 		default:
@@ -183,8 +183,11 @@ func (p *planner) unit(name string, op Op) {
 }
 
 func (p *planner) onlyLosesDropIns(name string) bool {
-	named := func(u ign.Unit) bool { return u.Name == name }
-	before, after := p.from.Units[slices.IndexFunc(p.from.Units, named)], p.to.Units[slices.IndexFunc(p.to.Units, named)]
+	named := func(units []ign.Unit) ign.Unit {
+		i, _ := slices.BinarySearchFunc(units, name, func(u ign.Unit, name string) int { return strings.Compare(u.Name, name) })
+		return units[i]
+	}
+	before, after := named(p.from.Units), named(p.to.Units)
 	only := true
 	compare(before.Dropins, after.Dropins, func(d *ign.Dropin) string { return d.Name }, func(_ string, op Op) {
 		only = only && op == Removed

@@ -10,20 +10,6 @@ import (
 	"github.com/laminate-project/laminate/pkg/plan"
 )
 
-// wiring lists what an agent adds to a plan when a service gets its first setting or loses
-// its last, on a host that does not read the service's drop-in directory by itself.
-func wiring(from, to *hostconfig.Config, planned []plan.Action) (actions []plan.Action) {
-	if from.HasKubeletSettings() != to.HasKubeletSettings() {
-		actions = append(actions, plan.Action{Type: mcv1.ActionDaemonReload}, plan.Action{Type: mcv1.ActionRestart, Unit: plan.Kubelet})
-	}
-	for _, dir := range []string{hostconfig.ContainerdDir, hostconfig.ContainerdHostsDir} {
-		if from.HasFilesIn(dir) != to.HasFilesIn(dir) {
-			actions = append(actions, plan.Action{Type: mcv1.ActionRestart, Unit: plan.Containerd})
-		}
-	}
-	return slices.DeleteFunc(plan.Order(slices.Concat(planned, actions)), func(action plan.Action) bool { return slices.Contains(planned, action) })
-}
-
 // noteHosts says where a node may do more than its step, for a reason that only its host knows.
 func (p *Pool) noteHosts(offline bool) {
 	var steps []Step

@@ -28,7 +28,7 @@ type Step struct {
 // NewStep sums up the agent's plan for two configs.
 func NewStep(from, to *hostconfig.Config) Step {
 	p := plan.Compute(from, to)
-	return Step{Disruption: p.Disruption().String(), Actions: p.Actions, Wiring: wiring(from, to, p.Actions), drains: p.Drains()}
+	return Step{Disruption: p.Disruption().String(), Actions: p.Actions, Wiring: p.Wiring(from, to), drains: p.Drains()}
 }
 
 func (s Step) String() string {

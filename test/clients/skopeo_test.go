@@ -8,14 +8,17 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
+	ign "github.com/coreos/ignition/v2/config/v3_5/types"
 	"github.com/google/go-containerregistry/pkg/v1/random"
 
 	v1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
+	"github.com/laminate-project/laminate/pkg/hostconfig"
 	"github.com/laminate-project/laminate/pkg/mirror"
 	"github.com/laminate-project/laminate/pkg/sandbox"
 	"github.com/laminate-project/laminate/test/harness"
@@ -47,6 +50,13 @@ func loopbackProxy(t *testing.T, mirrors, sources *registry.Registry) string {
 	}))
 	t.Cleanup(server.Close)
 	return server.URL
+}
+
+func skopeoEnvironment(t *testing.T, home, proxy string, authorities []byte) []string {
+	return []string{
+		"HOME=" + home, "XDG_RUNTIME_DIR=" + home, "HTTPS_PROXY=" + proxy, "HTTP_PROXY=" + proxy,
+		"SSL_CERT_FILE=" + write(t, filepath.Join(home, "ca.pem"), string(authorities)),
+	}
 }
 
 // crioFile is what laminate render writes for CRI-O.
@@ -81,11 +91,7 @@ func TestSkopeoResolvesThroughTheFileForCRIO(t *testing.T) {
 		harness.DigestMirrors("digests", "open.test mirror.test/empty mirror.test/digests", "closed.test/team mirror.test/team", "*.wild.test mirror.test/wild"),
 		harness.TagMirrors("tags", "closed.test mirror.test/tags NeverContactSource"),
 	))
-	proxy := loopbackProxy(t, mirrors, sources)
-	env := []string{
-		"HOME=" + home, "XDG_RUNTIME_DIR=" + home, "HTTPS_PROXY=" + proxy, "HTTP_PROXY=" + proxy,
-		"SSL_CERT_FILE=" + write(t, filepath.Join(home, "ca.pem"), string(slices.Concat(mirrors.Authority, sources.Authority))),
-	}
+	env := skopeoEnvironment(t, home, loopbackProxy(t, mirrors, sources), slices.Concat(mirrors.Authority, sources.Authority))
 
 	for name, c := range map[string]struct {
 		image, ofMirror   string
@@ -107,6 +113,42 @@ func TestSkopeoResolvesThroughTheFileForCRIO(t *testing.T) {
 		ofMirror, ofSource := mirrors.Asked(c.ofMirror), sources.Asked("")
 		if (err == nil) != c.found || ofMirror != (c.ofMirror != "") || ofSource != c.fromSource {
 			t.Errorf("%s: asked the mirror: %v, the source: %v; %v: %s", name, ofMirror, ofSource, err, output)
+		}
+	}
+}
+
+func TestSkopeoStillObeysTheHostsOwnTables(t *testing.T) {
+	// skopeo trusts only the mirrors' authority, so it reaches a source only where that is insecure.
+	mirrors := registry.Start(t, "mirror.test")
+	sources := registry.Start(t, "blocked.test", "insecure.test", "secure.test")
+	image, err := random.Image(64, 1)
+	harness.Must(t, err)
+	sources.Push(t, "team/unmirrored:1", image)
+	mirrors.Push(t, "ours/app:1", image)
+	mirrors.Push(t, "own/team/other:1", image)
+
+	const conf = "/etc/containers/registries.conf"
+	harness.CleanUpAfter(t)
+	node := harness.NewSoloNode(t, "crio")
+	node.Write(conf, "[[registry]]\nlocation = 'blocked.test'\nblocked = true\n[[registry.mirror]]\nlocation = 'mirror.test/own'\n")
+	node.Write(conf+".d/10-own.conf", "[[registry]]\nlocation = 'insecure.test/team'\ninsecure = true\n")
+	generated := crioFile(t, harness.TagMirrors("tags", "blocked.test/team mirror.test/ours", "insecure.test/team mirror.test/ours", "secure.test/team mirror.test/ours"))
+	node.Start().Assign(&hostconfig.Config{Files: []hostconfig.File{{Node: ign.Node{Path: mirror.CRIOFile}, Contents: []byte(generated)}}}, "")
+	node.Await(v1.StateDone)
+
+	home := t.TempDir()
+	harness.Must(t, os.Symlink(filepath.Join(node.Root, "etc"), filepath.Join(home, ".config")))
+	env := skopeoEnvironment(t, home, loopbackProxy(t, mirrors, sources), mirrors.Authority)
+	for image, failure := range map[string]string{
+		"blocked.test/team/app:1":         "",
+		"blocked.test/team/other:1":       "",
+		"blocked.test/team/unmirrored:1":  "is blocked",
+		"insecure.test/team/unmirrored:1": "",
+		"secure.test/team/unmirrored:1":   "unknown authority",
+	} {
+		output, err := run(t, env, "skopeo", "inspect", "--raw", "--no-creds", "docker://"+image)
+		if (err == nil) != (failure == "") || !strings.Contains(output, failure) {
+			t.Errorf("%s: %v: %s", image, err, output)
 		}
 	}
 }

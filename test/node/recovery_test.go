@@ -41,7 +41,7 @@ func TestRollbackWithoutAPIServer(t *testing.T) {
 	b.step("the kubelet is back")
 
 	restoreAPI()
-	b.expectRolledBack(previous, "bad")
+	b.expectRolledBack(previous, "bad", "feature gate NoSuchGate")
 	b.expectPoolHalted()
 	b.clearFailure(bad)
 }
@@ -54,7 +54,7 @@ func TestRollbackOfLateFailure(t *testing.T) {
 	bad := harness.KubeletConfig("bad", pool, `{cpuManagerPolicy: static, systemReserved: {cpu: 100m},
   enforceNodeAllocatable: [pods, system-reserved], systemReservedCgroup: /missing.slice}`)
 
-	b.expectRolledBack(b.change(harness.Create, bad), "bad")
+	b.expectRolledBack(b.change(harness.Create, bad), "bad", "its journal shows that")
 	b.expectKubeletLogged("Failed to start ContainerManager")
 	b.expectKubelet(42, defaultLogFiles)
 	b.clearFailure(bad)
@@ -66,11 +66,14 @@ func (b *bed) expectKubeletLogged(text string) {
 	b.run(fmt.Sprintf("journalctl --unit kubelet --since @%d | grep -qF '%s'", b.start.Unix(), text))
 }
 
-func (b *bed) expectRolledBack(previous, culprit string) {
+func (b *bed) expectRolledBack(previous, culprit, cause string) {
 	b.Helper()
 	state, reason := b.awaitOutcome(previous)
 	if state != v1.StateDegraded || !strings.Contains(reason, "kubelet") {
 		b.Fatalf("the node is %s with reason %q, want Degraded by the kubelet", state, reason)
+	}
+	if !strings.Contains(reason, cause) {
+		b.Errorf("the reason %q does not say %q", reason, cause)
 	}
 	b.vm.AwaitReady(b)
 	if current := b.vm.Node(b).Annotations[v1.CurrentConfigAnnotation]; current != previous {

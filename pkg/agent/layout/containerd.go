@@ -8,7 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/laminate-project/laminate/pkg/agent/disk"
+	"github.com/coreos/go-semver/semver"
+
 	"github.com/laminate-project/laminate/pkg/agent/wiring"
 	"github.com/laminate-project/laminate/pkg/hostconfig"
 	"github.com/laminate-project/laminate/pkg/plan"
@@ -16,6 +17,18 @@ import (
 
 // blankContainerdConfig stands for a missing file. Every release reads version 2.
 const blankContainerdConfig = "version = 2\n"
+
+// The releases that changed how containerd reads its files.
+var (
+	// relativeGlobs first took a glob in imports as relative to the importing file.
+	relativeGlobs = semver.Version{Major: 1, Minor: 7}
+	// transferPulls first pulled through the transfer service, for which config_path is one directory.
+	transferPulls = semver.Version{Major: 2, Minor: 1}
+	// defaultHostsDirs first had hostsDirsByDefault.
+	defaultHostsDirs = semver.Version{Major: 2, Minor: 2}
+)
+
+const hostsDirsByDefault = hostconfig.ContainerdHostsDir + ":/etc/docker/certs.d"
 
 // containerdFile is one of the files that containerd loads.
 type containerdFile struct {
@@ -28,19 +41,27 @@ func (v *view) containerd(ctx context.Context, config *hostconfig.Config) {
 	if !dropIns && !mirrors {
 		return
 	}
-	args := v.command(plan.Containerd).Args
+	args := v.args(plan.Containerd)
 	root := cmp.Or(wiring.Flag(args, "config", "c"), hostconfig.ContainerdConfigFile)
-	if before := v.containerdFiles(root); dropIns && !imports(before, wiring.ImportGlob) {
+	var release semver.Version
+	if len(args) > 0 || v.Facts.Simulated {
+		release = v.System.Version(ctx, append(args, "containerd")[0])
+	}
+	files := func() []containerdFile { return v.containerdFiles(root, release) }
+	if dropIns && !imports(files(), wiring.ImportGlob) {
 		v.editContainerd(root, wiring.AddImport)
 	}
-	if dropIns && (len(args) == 0 || v.System.Version(ctx, args[0]).Major < 2) {
-		v.checkNothingIsReplaced(v.containerdFiles(root))
+	if dropIns && release.Major < 2 {
+		v.checkNothingIsReplaced(files())
 	}
-	dir := hostconfig.ContainerdHostsDir
+	dirs := hostconfig.ContainerdHostsDir
 	if mirrors && (v.Facts.Simulated || len(args) > 0) {
-		dir = v.wireHostsDir(v.containerdFiles(root))
+		dirs = v.wireHostsDirs(files(), release)
 	}
-	v.hostsFiles(config, dir)
+	if dropIns {
+		v.checkVersions(files())
+	}
+	v.hostsFiles(config, strings.Split(dirs, ":"))
 }
 
 func imports(files []containerdFile, glob string) bool {
@@ -48,7 +69,7 @@ func imports(files []containerdFile, glob string) bool {
 }
 
 // containerdFiles lists the root file and all its imports, in containerd's order.
-func (v *view) containerdFiles(root string) (files []containerdFile) {
+func (v *view) containerdFiles(root string, release semver.Version) (files []containerdFile) {
 	seen := map[string]bool{}
 	for pending := []string{root}; len(pending) > 0; pending = pending[1:] {
 		name := pending[0]
@@ -66,13 +87,14 @@ func (v *view) containerdFiles(root string) (files []containerdFile) {
 		}
 		files = append(files, containerdFile{name, settings})
 		for _, pattern := range settings.Imports() {
-			if !path.IsAbs(pattern) {
-				pattern = path.Join(path.Dir(name), pattern)
+			base, isGlob := path.Dir(name), strings.Contains(pattern, "*")
+			if path.IsAbs(pattern) || isGlob && release.Major == 1 && release.LessThan(relativeGlobs) {
+				base = "/"
 			}
-			for _, found := range v.list(path.Dir(pattern)) {
-				if matches, _ := path.Match(path.Base(pattern), found); matches {
-					pending = append(pending, path.Join(path.Dir(pattern), found))
-				}
+			if pattern = path.Join(base, pattern); isGlob {
+				pending = append(pending, v.glob(pattern)...)
+			} else {
+				pending = append(pending, pattern)
 			}
 		}
 	}
@@ -80,8 +102,7 @@ func (v *view) containerdFiles(root string) (files []containerdFile) {
 }
 
 func (v *view) editContainerd(name string, change func([]byte) ([]byte, error)) {
-	blank := disk.Owned(disk.File, hostconfig.DefaultFileMode).WithData([]byte(blankContainerdConfig))
-	v.edit(v.follow(name), blank, func(want *Want) {
+	v.edit(v.follow(name), plainFile([]byte(blankContainerdConfig)), func(want *Want) {
 		data, err := change(want.Written.Data)
 		if err != nil {
 			v.fail("%q: %w; make it import %s, or set its config_path, by hand", name, err, wiring.ImportGlob)
@@ -100,9 +121,7 @@ func (v *view) checkNothingIsReplaced(files []containerdFile) {
 		for _, plugin := range slices.Sorted(maps.Keys(file.Table("plugins"))) {
 			earlier, kept := last[plugin], file.Table("plugins", plugin).Leaves()
 			last[plugin] = file
-			// What the host's own imports already replace is not Laminate's doing.
-			_, ours := v.wanted[v.follow(file.path)]
-			if !hostconfig.Beneath(file.path, hostconfig.ContainerdDir) || !ours && v.wanted[v.follow(files[0].path)].Wires == "" {
+			if !v.brings(file, files[0]) {
 				continue
 			}
 			for _, key := range slices.Sorted(maps.Keys(earlier.Table("plugins", plugin).Leaves())) {
@@ -115,26 +134,54 @@ func (v *view) checkNothingIsReplaced(files []containerdFile) {
 	}
 }
 
-// wireHostsDir returns the directory that containerd will read mirrors from.
-func (v *view) wireHostsDir(files []containerdFile) string {
-	// On 1.x only the last file that touches the plugin counts, so that is the one to edit.
-	key, owner, dir := files[0].RegistryKey(), files[0], hostconfig.ContainerdHostsDir
+// brings reports whether containerd reads a drop-in because of Laminate. What the
+// host's own imports do is not Laminate's to judge.
+func (v *view) brings(file, root containerdFile) bool {
+	_, ours := v.wanted[v.follow(file.path)]
+	return hostconfig.Beneath(file.path, hostconfig.ContainerdDir) && (ours || v.wanted[v.follow(root.path)].Wires != "")
+}
+
+// checkVersions is needed because, up to containerd 2.2, the last version read decides
+// how the plugins of every file are named.
+func (v *view) checkVersions(files []containerdFile) {
+	for _, file := range files[1:] {
+		if root := files[0]; v.brings(file, root) && len(root.Table("plugins")) > 0 && root.Version() > 0 && file.Version() > root.Version() {
+			v.fail("%q has a later config version than %q, whose plugin settings containerd would then drop; give both the same version", file.path, root.path)
+		}
+	}
+}
+
+// wireHostsDirs returns the config_path that containerd will read mirrors from.
+func (v *view) wireHostsDirs(files []containerdFile, release semver.Version) string {
+	var version int64
 	for _, file := range files {
-		registry := file.Table(key...)
-		if file.Table(key[:2]...) != nil {
+		version = cmp.Or(file.Version(), version)
+	}
+	// The file to edit is the last that can replace the setting: on 1.x, by touching its plugin.
+	keyOf, depth := func(containerdFile) []string { return wiring.RegistryKey(version) }, 2
+	if release.Major >= 2 {
+		keyOf, depth = containerdFile.MigratedRegistryKey, 3
+	}
+	owner, dirs, local := files[0], hostconfig.ContainerdHostsDir, release.LessThan(transferPulls)
+	if !release.LessThan(defaultHostsDirs) {
+		dirs = hostsDirsByDefault
+	}
+	for _, file := range files {
+		key := keyOf(file)
+		if file.Table(key[:depth]...) != nil {
 			owner = file
 		}
-		if list, _ := registry["config_path"].(string); list != "" {
-			dir, _, _ = strings.Cut(list, ":")
-		}
-		for setting := range registry.Leaves() {
-			if strings.HasPrefix(setting, "mirrors.") || strings.HasPrefix(setting, "configs.") && strings.Contains(setting, ".tls.") {
-				v.fail("%q has registry.mirrors or TLS settings under registry.configs, which containerd refuses beside a config_path; move them to hosts.toml files", file.path)
-			}
+		own, _ := file.Table(key...)["config_path"].(string)
+		dirs, local = cmp.Or(own, dirs), local || file.Table(key[:2]...).PullsLocally()
+		if file.Table(key...).ExcludesHostsDir() {
+			v.fail("%q has registry.mirrors or TLS settings under registry.configs, which containerd refuses beside a config_path; move them to hosts.toml files", file.path)
 		}
 	}
-	if list, _ := owner.Table(key...)["config_path"].(string); list == "" {
-		v.editContainerd(owner.path, func(data []byte) ([]byte, error) { return wiring.SetHostsDir(data, key, dir) })
+	if !local { // it would read none of a list's directories
+		dirs, _, _ = strings.Cut(dirs, ":")
 	}
-	return dir
+	if key := keyOf(owner); owner.Table(key...)["config_path"] != dirs {
+		v.editContainerd(owner.path, func(data []byte) ([]byte, error) { return wiring.SetHostsDir(data, key, dirs) })
+	}
+	return dirs
 }

@@ -24,14 +24,12 @@ const sizingDropIn = "89-laminate-sizing.conf"
 
 var firstWithDropIns = semver.Version{Major: 1, Minor: 30}
 
-func (v *view) command(unit string) wiring.Command { return v.unit(unit).Command(v.read) }
-
 func (v *view) kubeletTakesDropIns(ctx context.Context) bool {
 	if v.Facts.Simulated {
 		return true
 	}
 	// Behind a wrapper, neither the version nor the flags can be known.
-	args := v.command(plan.Kubelet).Args
+	args := v.args(plan.Kubelet)
 	return len(args) > 0 && path.Base(args[0]) == "kubelet" && !v.System.Version(ctx, args[0]).LessThan(firstWithDropIns)
 }
 
@@ -39,15 +37,16 @@ func (v *view) kubelet(config *hostconfig.Config) {
 	if !config.HasKubeletSettings() {
 		return
 	}
-	command := v.command(plan.Kubelet)
-	dir := wiring.Flag(command.Args, "config-dir")
+	dir := wiring.Flag(v.args(plan.Kubelet), "config-dir")
 	if dir == "" {
 		dir = hostconfig.KubeletDir
-		file := disk.Owned(disk.File, hostconfig.DefaultFileMode).WithData(command.KubeletDropIn(dir))
+		data, err := v.unit(plan.Kubelet).KubeletDropIn(dir, v.environment)
+		if err != nil {
+			v.fail("unit %q: %w", plan.Kubelet, err)
+		}
 		v.put(v.locate(hostconfig.KubeletWiringFile), Want{Managed: store.Managed{
-			Written: file, Source: hostconfig.KubeletWiringFile, Wires: plan.Kubelet,
+			Written: plainFile(data), Source: hostconfig.KubeletWiringFile, Wires: plan.Kubelet,
 		}})
-		command = v.command(plan.Kubelet)
 	}
 	for _, file := range config.Files {
 		if hostconfig.IsKubeletDropIn(file.Path) {
@@ -56,14 +55,35 @@ func (v *view) kubelet(config *hostconfig.Config) {
 	}
 	if config.AutoSizing() {
 		name := v.locate(path.Join("/", dir, sizingDropIn))
-		file := disk.Owned(disk.File, hostconfig.DefaultFileMode).WithData(wiring.Sizing(v.Facts.MemoryBytes, v.Facts.CPUs))
-		// New reservations need a drain, which no plan would announce for a resized host.
+		file := v.sizing()
+		// New reservations need a drain, which no plan would announce. See Resized.
 		if managed, found := v.Managed[name]; found {
 			file = managed.Written
 		}
 		v.putAs(name, hostconfig.SizingFile, file)
 	}
-	for _, conflict := range kubelet.Conflicts(v.kubeletSettings(command.Args)) {
+	v.checkKubeletStarts()
+}
+
+func (h Host) sizing() disk.Entry { return plainFile(wiring.Sizing(h.Facts.MemoryBytes, h.Facts.CPUs)) }
+
+// Resized returns the sizing drop-in, if the host's size now asks for another, with what
+// it should hold. An error means that the kubelet would not start with that.
+func (h Host) Resized() (name string, file disk.Entry, err error) {
+	for name, managed := range h.Managed {
+		if managed.Source == hostconfig.SizingFile && isKubeletSettings(name, managed) && managed.Written.Sum != h.sizing().Sum {
+			v := h.liveKubelet()
+			managed.Written = h.sizing()
+			v.want(name, Want{Managed: managed})
+			v.checkKubeletStarts()
+			return name, managed.Written, v.err
+		}
+	}
+	return "", disk.Entry{}, nil
+}
+
+func (v *view) checkKubeletStarts() {
+	for _, conflict := range kubelet.Conflicts(v.kubeletSettings(v.args(plan.Kubelet))) {
 		v.fail("the kubelet would not start with this host's settings (%s): %s", strings.Join(conflict.Keys, ", "), conflict.Message)
 	}
 }
@@ -76,7 +96,7 @@ func (h Host) live() *view {
 
 // KubeletRootDir is where the kubelet keeps its state.
 func (h Host) KubeletRootDir() string {
-	return cmp.Or(wiring.Flag(h.live().command(plan.Kubelet).Args, "root-dir"), "/var/lib/kubelet")
+	return cmp.Or(wiring.Flag(h.live().args(plan.Kubelet), "root-dir"), "/var/lib/kubelet")
 }
 
 // ShedsPods reports whether the layout lowers maxPods below the number of pods on the
@@ -88,7 +108,7 @@ func (l Layout) ShedsPods() bool {
 }
 
 func (v *view) maxPods() int {
-	limit, _ := v.kubeletSettings(v.command(plan.Kubelet).Args)["maxPods"].(float64)
+	limit, _ := v.kubeletSettings(v.args(plan.Kubelet))["maxPods"].(float64)
 	return cmp.Or(int(limit), hostconfig.DefaultMaxPods)
 }
 
@@ -96,18 +116,24 @@ func (v *view) maxPods() int {
 // read are left out, since the kubelet then shows by itself that it is not well.
 func (h Host) KubeletHealthz() string {
 	v := h.live()
-	return wiring.HealthzURL(v.kubeletSettings(v.command(plan.Kubelet).Args))
+	return wiring.HealthzURL(v.kubeletSettings(v.args(plan.Kubelet)))
 }
 
-// CheckKubelet reports if a kubelet that runs with args has not got Laminate's settings.
-func (h Host) CheckKubelet(args []string) error {
+// liveKubelet is live, with Laminate's kubelet settings marked as wanted.
+func (h Host) liveKubelet() *view {
 	v := h.live()
 	for name, managed := range h.Managed {
 		if isKubeletSettings(name, managed) {
 			managed.Written = v.load(name)
-			v.wanted[name] = Want{Managed: managed}
+			v.want(name, Want{Managed: managed})
 		}
 	}
+	return v
+}
+
+// CheckKubelet reports if a kubelet that runs with args has not got Laminate's settings.
+func (h Host) CheckKubelet(args []string) error {
+	v := h.liveKubelet()
 	if len(v.wanted) > 0 && args != nil {
 		v.kubeletSettings(args)
 	}
@@ -124,7 +150,7 @@ func isKubeletSettings(name string, managed store.Managed) bool {
 func (v *view) kubeletSettings(args []string) wiring.Settings {
 	all, ours := []byte("{}"), []byte("{}")
 	if main := wiring.Flag(args, "config"); main != "" && len(v.read(main)) > 0 {
-		all = v.mergeKubeletFile(all, main)
+		all = v.withMainDefaults(v.mergeKubeletFile(all, main))
 	}
 	read := map[string]bool{}
 	if dir := wiring.Flag(args, "config-dir"); dir != "" {
@@ -152,6 +178,16 @@ func (v *view) kubeletSettings(args []string) wiring.Settings {
 		v.fail("the kubelet's flag %s overrides the setting %q; remove the flag from this host", cmp.Or(flags[key], flags[top]), key)
 	}
 	return effective
+}
+
+func (v *view) withMainDefaults(main []byte) []byte {
+	var settings wiring.Settings
+	v.note(json.Unmarshal(main, &settings))
+	patch, err := json.Marshal(wiring.MainDefaults(settings))
+	v.note(err)
+	merged, err := jsonpatch.MergePatch(main, patch)
+	v.note(err)
+	return merged
 }
 
 // dropInsBeneath lists files in the order in which the kubelet walks them.

@@ -15,6 +15,7 @@ import (
 	"github.com/laminate-project/laminate/pkg/agent/system"
 	"github.com/laminate-project/laminate/pkg/agent/wiring"
 	"github.com/laminate-project/laminate/pkg/hostconfig"
+	"github.com/laminate-project/laminate/pkg/mirror"
 	"github.com/laminate-project/laminate/pkg/plan"
 )
 
@@ -49,12 +50,13 @@ func (h Host) Build(ctx context.Context, config *hostconfig.Config) (Layout, err
 	v := h.view()
 	// Where these go depends on units and files that the config may also change.
 	v.nodes(config, func(name string) bool {
-		return !hostconfig.IsKubeletDropIn(name) && !hostconfig.Beneath(name, hostconfig.ContainerdHostsDir)
+		return !hostconfig.IsKubeletDropIn(name) && !hostconfig.Beneath(name, hostconfig.ContainerdHostsDir) && name != mirror.CRIOFile
 	})
 	v.units(config.Units)
 	v.sshKeys(config.Users)
 	v.kubelet(config)
 	v.containerd(ctx, config)
+	v.registries(config)
 	v.kernelArguments(hostconfig.SplitKernelArguments(config.KernelArguments...))
 	released := map[string]disk.Entry{}
 	for name := range h.Managed {
@@ -113,10 +115,12 @@ func (v *view) putAs(name, source string, entry disk.Entry) {
 	v.put(name, Want{Managed: store.Managed{Source: source, Written: entry}})
 }
 
-// text lays out a file that everyone may read.
-func (v *view) text(name string, data []byte) {
-	v.putAs(v.locate(name), name, disk.Owned(disk.File, hostconfig.DefaultFileMode).WithData(data))
+// plainFile is one that everyone may read.
+func plainFile(data []byte) disk.Entry {
+	return disk.Owned(disk.File, hostconfig.DefaultFileMode).WithData(data)
 }
+
+func (v *view) text(name string, data []byte) { v.putAs(v.locate(name), name, plainFile(data)) }
 
 func (v *view) link(node ign.Node, target string) {
 	entry := disk.Owned(disk.Link, 0)
@@ -158,7 +162,11 @@ func (v *view) file(name string, file hostconfig.File) {
 }
 
 func (v *view) kernelArguments(arguments []string) {
-	if len(arguments) > 0 && v.Facts.BootTool == system.UpdateGRUB {
+	switch {
+	case len(arguments) == 0:
+	case v.Facts.BootTool == system.Grubby:
+		v.note(wiring.CheckForGrubby(arguments))
+	case v.Facts.BootTool == system.UpdateGRUB:
 		data, err := wiring.GRUBDefaults(arguments)
 		v.note(err)
 		v.text(grubDefaultsFile, data)

@@ -24,9 +24,6 @@ var unitDirs = []string{
 	"/usr/local/lib/systemd/system", "/usr/lib/systemd/system", "/lib/systemd/system",
 }
 
-// linkDirs maps each [Install] setting to the suffix of the directory that it links from.
-var linkDirs = map[string]string{"WantedBy": ".wants", "RequiredBy": ".requires", "UpheldBy": ".upholds"}
-
 // units lays out enablement as plain links, in place of running systemctl enable,
 // so that it is planned, undone and watched like any other path.
 func (v *view) units(units []ign.Unit) {
@@ -51,11 +48,7 @@ func (v *view) units(units []ign.Unit) {
 			v.enable(unit.Name, map[string]bool{})
 		}
 	}
-	for _, unit := range units {
-		if !ptr.Deref(unit.Enabled, true) {
-			v.disable(unit.Name)
-		}
-	}
+	v.disable(v.disabled(units))
 }
 
 func (v *view) masks(name string) bool {
@@ -85,6 +78,28 @@ func (v *view) unitFile(unit string) string {
 	return ""
 }
 
+// dropInDirs has the strongest first. The last are those for every unit of a type.
+func dropInDirs(unit string) (dirs []string) {
+	for _, names := range [][]string{unitNames(unit), {strings.TrimPrefix(path.Ext(unit), ".")}} {
+		for _, dir := range unitDirs {
+			for _, name := range names {
+				dirs = append(dirs, path.Join(dir, name+".d"))
+			}
+		}
+	}
+	return dirs
+}
+
+// args is a service's command line.
+func (v *view) args(service string) []string { return v.unit(service).Args(v.environment) }
+
+func (v *view) environment(pattern string) (files [][]byte) {
+	for _, name := range v.glob(pattern) {
+		files = append(files, v.read(name))
+	}
+	return files
+}
+
 // unit returns a unit's settings with its drop-ins', or nil if it has no file.
 func (v *view) unit(name string) wiring.Unit {
 	var files [][]byte
@@ -99,15 +114,13 @@ func (v *view) unit(name string) wiring.Unit {
 		files = append(files, []byte("[Install]\nWantedBy=multi-user.target\n"))
 	}
 	dropIns := map[string]string{}
-	for _, dir := range slices.Backward(unitDirs) {
-		for _, unit := range slices.Backward(unitNames(name)) {
-			for _, dropIn := range v.list(path.Join(dir, unit+".d")) {
-				dropIns[dropIn] = path.Join(dir, unit+".d", dropIn)
-			}
+	for _, dir := range slices.Backward(dropInDirs(name)) {
+		for _, dropIn := range v.list(dir) {
+			dropIns[dropIn] = path.Join(dir, dropIn)
 		}
 	}
 	for _, dropIn := range slices.Sorted(maps.Keys(dropIns)) {
-		if strings.HasSuffix(dropIn, ".conf") {
+		if strings.HasSuffix(dropIn, ".conf") && !strings.HasPrefix(dropIn, ".") {
 			files = append(files, v.read(dropIns[dropIn]))
 		}
 	}
@@ -116,62 +129,4 @@ func (v *view) unit(name string) wiring.Unit {
 		v.fail("unit %q: %w", name, err)
 	}
 	return unit
-}
-
-func (v *view) enable(name string, seen map[string]bool) {
-	if seen[name] {
-		return
-	}
-	seen[name] = true
-	unit, file := v.unit(name), v.unitFile(name)
-	if file == "" {
-		if file = path.Join("/usr/lib/systemd/system", name); !v.Facts.Simulated && len(seen) == 1 {
-			v.fail("unit %q cannot be enabled: this host does not have it, or masks it; give it contents, or mask: false", name)
-		}
-	}
-	suffix := path.Ext(name)
-	prefix, instance, isTemplate := strings.Cut(strings.TrimSuffix(name, suffix), "@")
-	if defaults := unit.Words("Install", "DefaultInstance"); isTemplate && instance == "" && len(defaults) > 0 {
-		instance = defaults[len(defaults)-1]
-		name = prefix + "@" + instance + suffix
-	}
-	expand := strings.NewReplacer("%i", instance, "%p", prefix, "%n", name, "%N", strings.TrimSuffix(name, suffix), "/", "-").Replace
-	for _, setting := range slices.Sorted(maps.Keys(linkDirs)) {
-		for _, target := range unit.Words("Install", setting) {
-			v.unitLink(path.Join(hostconfig.UnitDir, expand(target)+linkDirs[setting], name), file)
-		}
-	}
-	for _, alias := range unit.Words("Install", "Alias") {
-		v.unitLink(path.Join(hostconfig.UnitDir, expand(alias)), file)
-	}
-	for _, also := range unit.Words("Install", "Also") {
-		v.enable(expand(also), seen)
-	}
-}
-
-// unitLink keeps what is there already: systemd goes by a link's name.
-func (v *view) unitLink(name, target string) {
-	if entry := v.stat(v.locate(name)); entry.Kind == disk.Link {
-		target = entry.Target
-	} else if entry.Kind != disk.Absent {
-		return
-	}
-	v.link(ign.Node{Path: name}, target)
-}
-
-func (v *view) disable(unit string) {
-	var links []string
-	for _, name := range v.list(hostconfig.UnitDir) {
-		if slices.Contains(slices.Collect(maps.Values(linkDirs)), path.Ext(name)) {
-			links = append(links, path.Join(hostconfig.UnitDir, name, unit))
-		} else if link := path.Join(hostconfig.UnitDir, name); name != unit && path.Base(v.stat(v.locate(link)).Target) == unit {
-			links = append(links, link) // an alias
-		}
-	}
-	for _, link := range links {
-		if name := v.locate(link); v.stat(name).Kind == disk.Link {
-			delete(v.wanted, name) // another unit's Also= gives way
-			v.putAs(name, link, disk.Entry{})
-		}
-	}
 }

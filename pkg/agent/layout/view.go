@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"maps"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/laminate-project/laminate/pkg/agent/disk"
 	"github.com/laminate-project/laminate/pkg/agent/store"
@@ -21,11 +21,29 @@ type view struct {
 	Host
 	wanted map[string]Want
 	stats  map[string]disk.Entry
-	err    error
+	// children has, by directory, the names that are on disk, managed or wanted. See list.
+	children map[string][]string
+	listed   map[string]bool
+	err      error
 }
 
 func (h Host) view() *view {
-	return &view{Host: h, wanted: map[string]Want{}, stats: map[string]disk.Entry{}}
+	v := &view{Host: h, wanted: map[string]Want{}, stats: map[string]disk.Entry{}, children: map[string][]string{}, listed: map[string]bool{}}
+	for name := range h.Managed {
+		v.index(name)
+	}
+	return v
+}
+
+func (v *view) index(name string) {
+	if dir := path.Dir(name); dir != name {
+		v.children[dir] = append(v.children[dir], path.Base(name))
+	}
+}
+
+func (v *view) want(name string, want Want) {
+	v.wanted[name] = want
+	v.index(name)
 }
 
 func (v *view) note(err error) { v.err = cmp.Or(v.err, err) }
@@ -122,17 +140,29 @@ func (v *view) read(name string) []byte { return v.load(v.follow(name)).Data }
 // list returns the sorted names in a directory.
 func (v *view) list(dir string) []string {
 	dir = v.follow(dir)
-	names, err := v.Store.Disk.List(dir)
-	v.note(err)
-	for _, name := range slices.AppendSeq(slices.Collect(maps.Keys(v.Managed)), maps.Keys(v.wanted)) {
-		if hostconfig.Beneath(name, dir) && name != dir && path.Dir(name) == dir {
-			names = append(names, path.Base(name))
-		}
+	if !v.listed[dir] {
+		names, err := v.Store.Disk.List(dir)
+		v.note(err)
+		v.children[dir], v.listed[dir] = append(v.children[dir], names...), true
 	}
-	slices.Sort(names)
-	return slices.DeleteFunc(slices.Compact(names), func(name string) bool {
+	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(v.children[dir]))), func(name string) bool {
 		return v.stat(path.Join(dir, name)).Kind == disk.Absent
 	})
+}
+
+// glob returns the sorted paths that match a pattern, or the path itself if it is no pattern.
+func (v *view) glob(pattern string) (paths []string) {
+	if !strings.ContainsAny(pattern, "*?[") {
+		return []string{pattern}
+	}
+	for _, dir := range v.glob(path.Dir(pattern)) {
+		for _, name := range v.list(dir) {
+			if matches, _ := path.Match(path.Base(pattern), name); matches {
+				paths = append(paths, path.Join(dir, name))
+			}
+		}
+	}
+	return paths
 }
 
 // put lays out an entry at a canonical path, and the directories that it needs.
@@ -156,7 +186,7 @@ func (v *view) put(name string, want Want) {
 	case taken && !earlier.Written.Same(want.Written) && (!earlier.Parent || kind != disk.Directory):
 		v.fail("%q and %q lead to the same place on this host; keep one", cmp.Or(earlier.Source, name), cmp.Or(want.Source, name))
 	default:
-		v.wanted[name] = want
+		v.want(name, want)
 	}
 }
 
@@ -164,7 +194,7 @@ func (v *view) makeParents(name string) {
 	for _, parent := range disk.Parents(name) {
 		switch kind := v.stat(parent).Kind; kind {
 		case disk.Absent:
-			v.wanted[parent] = Want{Managed: store.Managed{Written: disk.Owned(disk.Directory, 0o755), Parent: true}}
+			v.want(parent, Want{Managed: store.Managed{Written: disk.Owned(disk.Directory, 0o755), Parent: true}})
 		case disk.Directory:
 		default:
 			v.fail("%q needs a directory at %q, which is a %s", name, parent, kind)

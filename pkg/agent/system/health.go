@@ -62,20 +62,21 @@ func (s *streak) observe(state status, answers bool, now time.Time) (problem str
 }
 
 // AwaitHealthy wants each service up, as one process, for healthyFor.
-func (*Systemd) AwaitHealthy(ctx context.Context, services []Service) error {
+func (s *Systemd) AwaitHealthy(ctx context.Context, services []Service) error {
 	streaks := make([]streak, len(services))
 	for i, service := range services {
 		streaks[i].Service = service
 	}
 	var unhealthy error
+	var culprit string
 	// Only the wait has the deadline, so that the last look is not cut short.
 	err := wait.PollUntilContextTimeout(ctx, time.Second, healthDeadline, true, func(context.Context) (bool, error) {
 		unhealthy = nil
 		for i := range streaks {
-			s := &streaks[i]
-			state, _ := show(ctx, s.Unit) // no answer counts as not active
-			if problem, final := s.observe(state, answers(ctx, s.Healthz), time.Now()); problem != "" {
-				unhealthy = fmt.Errorf("%s is not healthy: %s; see journalctl -u %[1]s on the node", s.Unit, problem)
+			streak := &streaks[i]
+			state, _ := show(ctx, streak.Unit) // no answer counts as not active
+			if problem, final := streak.observe(state, answers(ctx, streak.Healthz), time.Now()); problem != "" {
+				culprit, unhealthy = streak.Unit, fmt.Errorf("%s is not healthy: %s", streak.Unit, problem)
 				if final {
 					return false, unhealthy
 				}
@@ -84,7 +85,7 @@ func (*Systemd) AwaitHealthy(ctx context.Context, services []Service) error {
 		return unhealthy == nil, nil
 	})
 	if unhealthy != nil {
-		return unhealthy
+		return s.explain(ctx, culprit, unhealthy)
 	}
 	if err == nil && slices.Contains(services, Service{Unit: plan.Containerd}) {
 		return checkCRI(ctx)

@@ -44,3 +44,19 @@ func TestGrubbyKeepsTheHostsArguments(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestCauseQuotesNoLog(t *testing.T) {
+	const exited = "\nkubelet.service: Main process exited, code=exited, status=1/FAILURE\nkubelet.service: Failed with result 'exit-code'.\n"
+	for log, want := range map[string]string{
+		`E0102 run.go:72] "command failed" err="failed to set feature gates from initial flags-based config: unrecognized feature gate: NoSuchGate"` + exited: "it does not know the feature gate NoSuchGate",
+		`err="failed to validate kubelet configuration, error: invalid configuration: maxPods (--max-pods) -1 must not be negative, path: &{s3cret}"`:         "it rejects the setting maxPods",
+		`"Failed to start ContainerManager" err="Failed to enforce System Reserved Cgroup Limits on \"/s3cret\""` + exited + "Started kubelet.service":        "it cannot enforce limits on systemReservedCgroup",
+		"invalid kernel flag: s3cret" + exited + "failed to load TOML: s3cret":                                                                                "it cannot read one of its config files",
+		"s3cret" + exited: "it exited with status 1",
+		"s3cret":          "",
+	} {
+		if got := causeIn(log); got != want {
+			t.Errorf("%q: got %q, want %q", log, got, want)
+		}
+	}
+}

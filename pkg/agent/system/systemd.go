@@ -23,7 +23,11 @@ const commandTimeout = 10 * time.Minute
 
 // Systemd is the machine that the agent runs on. It uses systemctl, which reaches
 // systemd early in a boot and on hosts with no D-Bus daemon.
-type Systemd struct{ versions map[program]semver.Version }
+type Systemd struct {
+	versions map[program]semver.Version
+	// acted is when each unit was last given a job.
+	acted map[string]time.Time
+}
 
 type program struct {
 	path     string
@@ -35,7 +39,7 @@ func NewSystemd() (*Systemd, error) {
 	if _, err := os.Stat("/run/systemd/system"); err != nil || os.Geteuid() != 0 {
 		return nil, errors.New("the agent must run as root on a host booted with systemd; to simulate a host, give --root DIR")
 	}
-	return &Systemd{versions: map[program]semver.Version{}}, nil
+	return &Systemd{versions: map[program]semver.Version{}, acted: map[string]time.Time{}}, nil
 }
 
 // run keeps the program's output out of errors, since it may quote a file.
@@ -55,10 +59,16 @@ func run(ctx context.Context, input, name string, args ...string) (string, error
 
 func systemctl(ctx context.Context, verb string, unit ...string) error {
 	_, err := run(ctx, "", "systemctl", append([]string{verb, "--"}, unit...)...)
-	if err != nil && len(unit) > 0 {
-		return fmt.Errorf("%w; see journalctl -u %s on the node", err, unit[0])
-	}
 	return err
+}
+
+// job has systemd start, stop or reload a unit.
+func (s *Systemd) job(ctx context.Context, verb, unit string) error {
+	s.acted[unit] = time.Now()
+	if err := systemctl(ctx, verb, unit); err != nil {
+		return s.explain(ctx, unit, err)
+	}
+	return nil
 }
 
 // status holds a unit's properties.
@@ -134,7 +144,7 @@ func (s *Systemd) Do(ctx context.Context, action plan.Action) error {
 	case mcv1.ActionDaemonReload:
 		return systemctl(ctx, "daemon-reload")
 	case plan.ActionClearKubeletState:
-		return systemctl(ctx, "stop", plan.Kubelet)
+		return s.job(ctx, "stop", plan.Kubelet)
 	}
 	state, err := show(ctx, action.Unit)
 	switch {
@@ -149,31 +159,31 @@ func (s *Systemd) Do(ctx context.Context, action plan.Action) error {
 	case action.Type == mcv1.ActionReload && !state.active():
 		return nil // it reads its files when it starts
 	case action.Type == mcv1.ActionReload:
-		return systemctl(ctx, "reload", action.Unit)
+		return s.job(ctx, "reload", action.Unit)
 	}
 	// A crash loop may have used up the start limit. This fails for a unit that is not in memory.
 	_ = systemctl(ctx, "reset-failed", action.Unit)
-	return systemctl(ctx, "restart", action.Unit)
+	return s.job(ctx, "restart", action.Unit)
 }
 
 // Stop also has systemd forget that the unit failed.
-func (*Systemd) Stop(ctx context.Context, unit string) error {
+func (s *Systemd) Stop(ctx context.Context, unit string) error {
 	state, err := show(ctx, unit)
 	if err == nil && state["ActiveState"] != "inactive" && state["ActiveState"] != "failed" {
-		err = systemctl(ctx, "stop", unit)
+		err = s.job(ctx, "stop", unit)
 	}
 	_ = systemctl(ctx, "reset-failed", unit) // it fails for a unit that is not in memory
 	return err
 }
 
 // StopUnwanted leaves alone whatever the next boot might start.
-func (*Systemd) StopUnwanted(ctx context.Context, unit string) (bool, error) {
+func (s *Systemd) StopUnwanted(ctx context.Context, unit string) (bool, error) {
 	state, err := showProperties(ctx, unit, "UnitFileState,WantedBy,RequiredBy,BoundBy,UpheldBy")
 	wanted := state["WantedBy"]+state["RequiredBy"]+state["BoundBy"]+state["UpheldBy"] != ""
 	if err != nil || state["UnitFileState"] != "disabled" || wanted {
 		return false, err
 	}
-	return true, systemctl(ctx, "stop", unit)
+	return true, s.job(ctx, "stop", unit)
 }
 
 // Relabel runs restorecon where SELinux is on.

@@ -44,15 +44,20 @@ func TestWhatCannotWorkIsRefusedBeforeAnyWrite(t *testing.T) {
 		files  map[string]string
 		config *config
 	}{
-		"cannot apply fips":            {nil, fips},
-		"flag --max-pods overrides":    {map[string]string{"/etc/default/kubelet": "KUBELET_EXTRA_ARGS=--max-pods=5"}, empty().kubelet("maxPods: 1")},
-		"a later drop-in":              {map[string]string{hostconfig.KubeletDir + "/99.conf": kubeletHeader + "maxPods: 5"}, empty().kubelet("maxPods: 1")},
-		"cpuManagerPolicy":             {nil, empty().kubelet("cpuManagerPolicy: static")},
-		"imageGCLowThresholdPercent":   {map[string]string{"/var/lib/kubelet/config.yaml": kubeletHeader + "imageGCLowThresholdPercent: 84"}, empty().kubelet("imageGCHighThresholdPercent: 83")},
-		"is not YAML":                  {nil, empty().kubelet("{s3cret")},
-		"not valid TOML":               {nil, empty().file(hostconfig.ContainerdDir+"/a.toml", "s3cret")},
-		"sandbox_image from":           {nil, empty().file(hostconfig.ContainerdDir+"/a.toml", "[plugins.\"io.containerd.grpc.v1.cri\"]\na = 's3cret'")},
-		"registry.mirrors":             {map[string]string{configTOML: hostContainerd + "registry.mirrors.a.endpoint = ['s3cret']"}, empty().mirror()},
+		"cannot apply fips":          {nil, fips},
+		"flag --max-pods overrides":  {map[string]string{"/etc/default/kubelet": "KUBELET_EXTRA_ARGS=--max-pods=5"}, empty().kubelet("maxPods: 1")},
+		"a later drop-in":            {map[string]string{hostconfig.KubeletDir + "/99.conf": kubeletHeader + "maxPods: 5"}, empty().kubelet("maxPods: 1")},
+		"cpuManagerPolicy":           {nil, empty().kubelet("cpuManagerPolicy: static")},
+		"imageGCLowThresholdPercent": {map[string]string{"/var/lib/kubelet/config.yaml": kubeletHeader + "imageGCLowThresholdPercent: 84"}, empty().kubelet("imageGCHighThresholdPercent: 83")},
+		"is not YAML":                {nil, empty().kubelet("{s3cret")},
+		"not valid TOML":             {nil, empty().file(hostconfig.ContainerdDir+"/a.toml", "s3cret")},
+		"sandbox_image from":         {nil, empty().file(hostconfig.ContainerdDir+"/a.toml", "[plugins.\"io.containerd.grpc.v1.cri\"]\na = 's3cret'")},
+		"registry.mirrors":           {map[string]string{configTOML: hostContainerd + "registry.mirrors.a.endpoint = ['s3cret']"}, empty().mirror()},
+		"or TLS settings":            {map[string]string{configTOML: hostContainerd + "[plugins.\"io.containerd.grpc.v1.cri\".registry.mirrors.a]"}, empty().mirror()},
+		"a later config version":     {nil, empty().file(hostconfig.ContainerdDir+"/a.toml", "version = 3")},
+		"flag --pod-max-pids overrides": {map[string]string{
+			"/usr/lib/systemd/system/service.d/a.conf": "[Service]\nEnvironmentFile=/etc/*/b.env", "/etc/a/b.env": "KUBELET_EXTRA_ARGS=--pod-max-pids -1",
+		}, empty().kubelet("podPidsLimit: 99")},
 		"is a directory on this host":  {nil, empty().file("/etc/containerd", "")},
 		"needs a directory":            {nil, empty().file("/etc/motd/a", "")},
 		"the agent's own directory":    {nil, empty().file("/var/lib/laminate/state.json", "")},
@@ -65,6 +70,19 @@ func TestWhatCannotWorkIsRefusedBeforeAnyWrite(t *testing.T) {
 			contains(t, "error", fmt.Sprint(err), want)
 			equal(t, "leak", strings.Contains(err.Error(), "s3cret"), false)
 		})
+	}
+}
+
+func TestWorkingKubeletsAreNotRefused(t *testing.T) {
+	const main, static = "/var/lib/kubelet/config.yaml", kubeletHeader + "memoryManagerPolicy: Static\nkubeReserved: {memory: 1Gi}\n"
+	for _, files := range []map[string]string{
+		{main: kubeletHeader + "maxParallelImagePulls: 5"},
+		{main: static + "evictionHard: {nodefs.available: 5%}\nreservedMemory: [{numaNode: 0, limits: {memory: 1Gi}}]"},
+		{main: static, "/etc/default/kubelet": "KUBELET_EXTRA_ARGS=--reserved-memory=0:memory=1124Mi"},
+		{main: "\ufeff" + strings.ReplaceAll(kubeletHeader, "\n", "\r\n")},
+		{hostconfig.UnitDir + "/kubelet.service.d/.hidden.conf": "[Service]\nEnvironment=KUBELET_EXTRA_ARGS=--max-pods=5"},
+	} {
+		newHost(t, files).apply(empty().kubelet("maxPods: 1"))
 	}
 }
 

@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"github.com/laminate-project/laminate/pkg/agent/system"
-	"github.com/laminate-project/laminate/pkg/agent/update"
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
+	"github.com/laminate-project/laminate/pkg/hostconfig"
 	"github.com/laminate-project/laminate/pkg/plan"
 )
 
@@ -19,9 +19,7 @@ func (u unneeded) StopUnwanted(ctx context.Context, unit string) (bool, error) {
 
 func TestRestartStopsAUnitThatTheChangeDisables(t *testing.T) {
 	h := newHost(t, kubeadmHost)
-	var err error
-	h.engine, err = update.Open(h.disk, unneeded{system.Simulated{Disk: h.disk}})
-	must(t, err)
+	h.restartAs(func(s system.Simulated) system.System { return unneeded{s} })
 	restarting := func(unit string, enabled bool) *config {
 		c := empty().unit(unit, "", enabled)
 		c.OnChange = []mcv1.ChangeRule{{Unit: unit, Actions: []mcv1.Action{{Type: mcv1.ActionRestart, Restart: &mcv1.Service{ServiceName: unit}}}}}
@@ -45,4 +43,29 @@ func TestRestartStopsAUnitThatTheChangeDisables(t *testing.T) {
 	must(t, h.try(restarting("chrony.service", true)))
 	equal(t, "a rollback", h.actions(), []string{"daemon-reload", "restart chrony.service", "daemon-reload", "stop chrony.service"})
 	equal(t, "left unhealthy", h.engine.State().Result.Unhealthy, []string{})
+}
+
+// The links are those that systemctl 252 makes and removes.
+func TestTemplatesAndAlsoFollowSystemctl(t *testing.T) {
+	const units, etc = "/usr/lib/systemd/system/", hostconfig.UnitDir + "/"
+	files := map[string]string{
+		units + "t@.service": "[Install]\nWantedBy=dev-a\\x2db.device \"q.target\"\nAlias=other@.service\nAlso=s.socket\n",
+		units + "s.socket":   "[Install]\nWantedBy=sockets.target\n",
+	}
+	links := map[string]string{
+		etc + `dev-a\x2db.device.wants/t@i.service`: "-> " + units + "t@.service",
+		etc + "q.target.wants/t@i.service":          "-> " + units + "t@.service",
+		etc + "other@i.service":                     "-> " + units + "t@.service",
+		etc + "sockets.target.wants/s.socket":       "-> " + units + "s.socket",
+	}
+	enabled, disabled := newHost(t, files), newHost(t, files, links)
+	enabled.apply(empty().unit("t@i.service", "", true))
+	disabled.apply(empty().unit("t@.service", "", false))
+	for name, target := range links {
+		equal(t, name, enabled.read(name)+", "+disabled.read(name), target+", absent")
+	}
+	disabled.apply(empty().unit("t@.service", "", false).unit("t@i.service", "", true).unit("s.socket", "", true))
+	for _, name := range []string{etc + "q.target.wants/t@i.service", etc + "sockets.target.wants/s.socket"} {
+		equal(t, "what the config enables", disabled.read(name), links[name])
+	}
 }

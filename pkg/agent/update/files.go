@@ -82,16 +82,22 @@ func (e *Engine) write(write store.Write, forward bool) error {
 		}
 		klog.InfoS("Overwriting a file that was edited by hand", "path", write.Path, "copy", kept)
 	}
-	if entry.Data == nil {
-		if entry.Data, err = e.store.Blob(entry.Sum); err != nil {
-			return err
-		}
+	if entry.Data, err = e.contents(entry); err != nil {
+		return err
 	}
 	err = d.Write(write.Path, entry)
 	if entry.Kind == disk.Absent && errors.Is(err, syscall.ENOTEMPTY) {
 		return nil // what others have put in a directory is theirs
 	}
 	return err
+}
+
+// contents are in the entry itself or, once it has been saved, in the store.
+func (e *Engine) contents(entry disk.Entry) ([]byte, error) {
+	if entry.Data != nil {
+		return entry.Data, nil
+	}
+	return e.store.Blob(entry.Sum)
 }
 
 // pathsAfter is what State.Paths becomes if the update is committed.

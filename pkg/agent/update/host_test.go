@@ -92,6 +92,8 @@ type host struct {
 	disk     *disk.Disk
 	engine   *update.Engine
 	attempts int
+	// system, if set, makes the host other than the usual simulated one.
+	system func(system.Simulated) system.System
 }
 
 func newHost(t T, files ...map[string]string) *host {
@@ -114,8 +116,17 @@ func newHost(t T, files ...map[string]string) *host {
 // restart forgets all that is not on disk.
 func (h *host) restart() {
 	var err error
-	h.engine, err = update.Open(h.disk, system.Simulated{Disk: h.disk})
+	var sys system.System = system.Simulated{Disk: h.disk}
+	if h.system != nil {
+		sys = h.system(system.Simulated{Disk: h.disk})
+	}
+	h.engine, err = update.Open(h.disk, sys)
 	must(h.t, err)
+}
+
+func (h *host) restartAs(change func(system.Simulated) system.System) {
+	h.system = change
+	h.restart()
 }
 
 func (h *host) put(name, text string) {

@@ -17,7 +17,7 @@ import (
 	"github.com/laminate-project/laminate/pkg/agent/system"
 	"github.com/laminate-project/laminate/pkg/agent/wiring"
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
-	"github.com/laminate-project/laminate/pkg/hostconfig"
+	"github.com/laminate-project/laminate/pkg/mirror"
 	"github.com/laminate-project/laminate/pkg/plan"
 	"github.com/laminate-project/laminate/templates"
 )
@@ -35,12 +35,6 @@ var (
 	daemonReload      = plan.Action{Type: mcv1.ActionDaemonReload}
 	clearKubeletState = plan.Action{Type: plan.ActionClearKubeletState}
 )
-
-// wiredPaths is what each service reads only through its wiring.
-var wiredPaths = map[string][]string{
-	plan.Kubelet:    {hostconfig.KubeletDir, hostconfig.SizingFile},
-	plan.Containerd: {hostconfig.ContainerdDir, hostconfig.ContainerdHostsDir},
-}
 
 func restart(unit string) plan.Action { return plan.Action{Type: mcv1.ActionRestart, Unit: unit} }
 
@@ -103,9 +97,7 @@ func (e *Engine) Prepare(ctx context.Context, request Request) (*Prepared, error
 // or the new settings would not take effect.
 func (e *Engine) wiringBehind(promised plan.Plan) (sources []string) {
 	for name, managed := range e.state.Paths {
-		if managed.Wires != "" && slices.ContainsFunc(promised.Changes, func(change plan.Change) bool {
-			return slices.ContainsFunc(wiredPaths[managed.Wires], func(dir string) bool { return hostconfig.Beneath(change.Name, dir) })
-		}) {
+		if managed.Wires != "" && promised.ReliesOn(managed.Wires) {
 			sources = append(sources, e.Source(name))
 		}
 	}
@@ -187,7 +179,7 @@ func (e *Engine) planWrites(ctx context.Context, p *Prepared, repair []string) (
 			write.After = write.Before
 		}
 		p.add(write, want)
-		actions, err := e.rewiring(write, cmp.Or(old.Wires, want.Wires))
+		actions, err := e.rewiring(write, want, old)
 		if err != nil {
 			return nil, err
 		}
@@ -216,23 +208,22 @@ func (p *Prepared) add(write store.Write, want layout.Want) {
 	}
 }
 
-// rewiring is what a write to a file that wires a service needs.
-func (e *Engine) rewiring(write store.Write, service string) ([]plan.Action, error) {
-	if service == "" || write.Before.Sum == write.After.Sum {
+// rewiring is what a write needs beyond the plan, for what it holds of this host's own.
+func (e *Engine) rewiring(write store.Write, want layout.Want, old store.Managed) ([]plan.Action, error) {
+	service, mirrors := cmp.Or(old.Wires, want.Wires), cmp.Or(want.Source, write.Path) == mirror.CRIOFile
+	if service == "" && !mirrors || write.Before.Sum == write.After.Sum {
 		return nil, nil
 	}
-	if service == plan.Kubelet {
-		return []plan.Action{daemonReload, restart(service)}, nil
-	}
-	after := write.After.Data
-	if after == nil {
-		var err error
-		if after, err = e.store.Blob(write.After.Sum); err != nil {
-			return nil, err
-		}
-	}
-	if bytes.Equal(wiring.Edits(write.Before.Data), wiring.Edits(after)) {
+	after, err := e.contents(write.After)
+	carries := func(data []byte) bool { return bytes.HasPrefix(data, []byte(layout.CarriedHeader)) }
+	switch {
+	case err != nil:
+		return nil, err
+	case mirrors && (carries(write.Before.Data) || carries(after)):
+		return []plan.Action{{Type: mcv1.ActionReload, Unit: plan.CRIO}}, nil
+	case mirrors || service == plan.Containerd && bytes.Equal(wiring.Edits(write.Before.Data), wiring.Edits(after)):
 		return nil, nil
+	default:
+		return plan.Rewire(service), nil
 	}
-	return []plan.Action{restart(service)}, nil
 }

@@ -193,6 +193,10 @@ func (e *Engine) clearKubeletState(ctx context.Context) error {
 	if err := e.system.Do(ctx, clearKubeletState); err != nil {
 		return fmt.Errorf("stop the kubelet: %w", err)
 	}
+	return e.deleteKubeletState()
+}
+
+func (e *Engine) deleteKubeletState() error {
 	dir, err := disk.Resolve(e.host(nil).KubeletRootDir(), e.store.Disk.Stat)
 	if err != nil {
 		return err

@@ -7,10 +7,8 @@ import (
 	"maps"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
-	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
 
 	"github.com/laminate-project/laminate/pkg/hostconfig"
@@ -40,34 +38,6 @@ var insertions = func() (patterns []*regexp.Regexp) {
 	return patterns
 }()
 
-// TOML is the settings of a containerd file.
-type TOML map[string]any
-
-// ParseTOML reads a containerd file.
-func ParseTOML(data []byte) (TOML, error) {
-	settings := map[string]any{}
-	if err := toml.Unmarshal(data, &settings); err != nil {
-		return nil, errors.New("it is not valid TOML")
-	}
-	return settings, nil
-}
-
-// Get returns the value at a key, or nil.
-func (t TOML) Get(key ...string) any {
-	var value any = map[string]any(t)
-	for _, part := range key {
-		table, _ := value.(map[string]any)
-		value = table[part]
-	}
-	return value
-}
-
-// Table returns the table at a key, or nil.
-func (t TOML) Table(key ...string) TOML {
-	table, _ := t.Get(key...).(map[string]any)
-	return table
-}
-
 // Imports lists the files and globs that the file imports.
 func (t TOML) Imports() (imports []string) {
 	list, _ := t["imports"].([]any)
@@ -77,48 +47,57 @@ func (t TOML) Imports() (imports []string) {
 	return imports
 }
 
-// RegistryKey is the table that holds config_path, in this file's config version.
-func (t TOML) RegistryKey() []string {
-	switch version, _ := t["version"].(int64); {
-	case version >= 3:
-		return []string{"plugins", "io.containerd.cri.v1.images", "registry"}
-	case version == 2:
-		return []string{"plugins", "io.containerd.grpc.v1.cri", "registry"}
-	default:
-		return []string{"plugins", "cri", "registry"}
-	}
+// Version is the file's config version, or zero if it states none.
+func (t TOML) Version() int64 {
+	version, _ := t["version"].(int64)
+	return version
 }
 
-// Leaves maps each key that holds a value, written out with dots, to that value.
-func (t TOML) Leaves() map[string]string {
-	leaves := map[string]string{}
-	for key, value := range t {
-		if table, isTable := value.(map[string]any); isTable {
-			for inner, value := range TOML(table).Leaves() {
-				leaves[dotted(key)+"."+inner] = value
+// criPlugins has, for config versions 1 to 3, the plugin whose registry table holds config_path.
+var criPlugins = []string{"cri", "io.containerd.grpc.v1.cri", "io.containerd.cri.v1.images"}
+
+// RegistryKey is the table that holds config_path in a config version.
+func RegistryKey(version int64) []string {
+	return []string{"plugins", criPlugins[min(max(version, 1), 3)-1], "registry"}
+}
+
+// MigratedRegistryKey is RegistryKey for containerd 2, which also reads the tables of
+// later versions than a file's own. Adding an earlier one beside those would replace them.
+func (t TOML) MigratedRegistryKey() []string {
+	for _, depth := range []int{3, 2} {
+		for version := min(max(t.Version(), 1), 3); version <= 3; version++ {
+			if key := RegistryKey(version); t.Table(key[:depth]...) != nil {
+				return key
 			}
-		} else {
-			leaves[dotted(key)] = fmt.Sprintf("%T %v", value, value)
 		}
 	}
-	return leaves
+	return RegistryKey(t.Version())
 }
 
-var bareKey = regexp.MustCompile(`^[A-Za-z0-9_-]+$`)
+// PullsLocally reports whether the settings of a CRI plugin keep containerd 2.1 and
+// later from pulling through its transfer service.
+func (t TOML) PullsLocally() bool {
+	either := func(key string, value bool) bool { return t[key] == value || t.Get("containerd", key) == value }
+	downloads := t["max_concurrent_downloads"]
+	return t["use_local_image_pull"] == true || t["image_pull_with_sync_fs"] == true || downloads != nil && downloads != int64(3) ||
+		either("discard_unpacked_layers", true) || either("disable_snapshot_annotations", false) ||
+		len(t.Table("registry", "configs"))+len(t.Table("registry", "auths")) > 0
+}
 
-func dotted(key ...string) string {
-	parts := slices.Clone(key)
-	for i, part := range parts {
-		if !bareKey.MatchString(part) {
-			parts[i] = strconv.Quote(part)
+// ExcludesHostsDir reports whether a registry table has settings that containerd
+// refuses beside a config_path.
+func (t TOML) ExcludesHostsDir() bool {
+	for host := range t.Table("configs") {
+		if t.Table("configs", host, "tls") != nil {
+			return true
 		}
 	}
-	return strings.Join(parts, ".")
+	return len(t.Table("mirrors")) > 0
 }
 
 // AddImport makes a file import ImportGlob, after its own imports so that ours win.
 func AddImport(data []byte) ([]byte, error) {
-	at, text := 0, importLine
+	at, text := len(data)-len(bytes.TrimPrefix(data, []byte(byteOrderMark))), importLine
 	scan(data, func(key []string, node *unstable.Node, keyEnd int) {
 		if node.Kind != unstable.KeyValue || !slices.Equal(key, []string{"imports"}) {
 			return
@@ -131,7 +110,7 @@ func AddImport(data []byte) ([]byte, error) {
 	return insert(data, at, text, func(t TOML) bool { return slices.Contains(t.Imports(), ImportGlob) })
 }
 
-// SetHostsDir gives the table at a key a config_path, where it has none or an empty one.
+// SetHostsDir gives the table at a key a config_path, in place of any that it has.
 func SetHostsDir(data []byte, table []string, dir string) ([]byte, error) {
 	setting := append(slices.Clone(table), "config_path")
 	at, text := len(data), fmt.Sprintf(hostsSection, dotted(table...), dir)
@@ -148,28 +127,6 @@ func SetHostsDir(data []byte, table []string, dir string) ([]byte, error) {
 	})
 	return insert(data, at, text, func(t TOML) bool { return t.Get(setting...) == dir })
 }
-
-// scan visits each table header and key-value line with its full key.
-func scan(data []byte, visit func(key []string, node *unstable.Node, keyEnd int)) {
-	var parser unstable.Parser
-	var table []string
-	for parser.Reset(data); parser.NextExpression(); {
-		node := parser.Expression()
-		if node.Kind != unstable.KeyValue {
-			table = nil
-		}
-		key, keyEnd := slices.Clone(table), 0
-		for parts := node.Key(); parts.Next(); {
-			key, keyEnd = append(key, string(parts.Node().Data)), end(parts.Node())
-		}
-		if node.Kind != unstable.KeyValue {
-			table = key
-		}
-		visit(key, node, keyEnd)
-	}
-}
-
-func end(node *unstable.Node) int { return int(node.Raw.Offset + node.Raw.Length) }
 
 // insert proves its edit: it has the effect, changes nothing else, and comes out again.
 func insert(data []byte, at int, text string, effective func(TOML) bool) ([]byte, error) {

@@ -27,23 +27,54 @@ type Endpoint struct {
 }
 
 func (e Endpoint) host() string {
-	host, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(e.URL, "http://"), "https://"), "/")
-	return host
+	return hostOf(strings.TrimPrefix(strings.TrimPrefix(e.URL, "http://"), "https://"))
 }
 
-// ParseHosts reads the hosts.toml of a directory.
+// endpointSettings has the types that containerd insists on.
+type endpointSettings struct {
+	Capabilities []string       `toml:"capabilities"`
+	SkipVerify   bool           `toml:"skip_verify"`
+	OverridePath bool           `toml:"override_path"`
+	Header       map[string]any `toml:"header"`
+}
+
+func (s endpointSettings) invalid() bool {
+	return slices.ContainsFunc(s.Capabilities, func(name string) bool {
+		return !slices.Contains([]string{"pull", "resolve", "push", "referrers"}, strings.ToLower(name))
+	})
+}
+
+// ParseHosts reads the hosts.toml of a directory. containerd ignores a file that gives
+// an error here, and would ignore one that took over its settings.
 func ParseHosts(data []byte, dir string) (hosts Hosts, err error) {
 	settings, err := ParseTOML(data)
 	if err != nil {
 		return hosts, err
 	}
+	var typed struct {
+		endpointSettings
+		Server string                      `toml:"server"`
+		Host   map[string]endpointSettings `toml:"host"`
+	}
+	if toml.Unmarshal(withoutMark(data), &typed) != nil || typed.invalid() ||
+		slices.ContainsFunc(slices.Collect(maps.Values(typed.Host)), endpointSettings.invalid) {
+		return hosts, errors.New("it has a setting that containerd cannot read")
+	}
 	tables := settings.Table("host")
+	take := func(url string) {
+		if table := tables.Table(url); table != nil {
+			hosts.Mirrors = append(hosts.Mirrors, Endpoint{URL: url, Settings: anchored(table, dir)})
+			delete(tables, url)
+		}
+	}
 	scan(data, func(key []string, _ *unstable.Node, _ int) {
-		if len(key) > 1 && key[0] == "host" && tables.Table(key[1]) != nil {
-			hosts.Mirrors = append(hosts.Mirrors, Endpoint{URL: key[1], Settings: anchored(tables.Table(key[1]), dir)})
-			delete(tables, key[1])
+		if len(key) > 1 && key[0] == "host" {
+			take(key[1])
 		}
 	})
+	for _, url := range slices.Sorted(maps.Keys(tables)) { // those of an inline table have no order
+		take(url)
+	}
 	hosts.Server.URL, _ = settings["server"].(string)
 	delete(settings, "server")
 	delete(settings, "host")
@@ -115,22 +146,35 @@ func (h Hosts) Over(registry string, own func(registry string) Hosts) (merged Ho
 	}
 	merged.Server = beneath.Server
 	for _, mirror := range beneath.Mirrors {
-		if !slices.ContainsFunc(merged.Mirrors, func(ours Endpoint) bool { return ours.URL == mirror.URL }) {
+		if i := slices.IndexFunc(merged.Mirrors, func(ours Endpoint) bool { return ours.URL == mirror.URL }); i >= 0 {
+			merged.Mirrors[i].gain(mirror)
+		} else {
 			merged.Mirrors = append(merged.Mirrors, mirror)
 		}
 	}
 	return merged
 }
 
+// gain adds the capabilities of another entry for the same URL, which a file can hold only once.
+func (e Endpoint) gain(other Endpoint) {
+	ours, _ := e.Settings["capabilities"].([]any)
+	theirs, _ := other.Settings["capabilities"].([]any)
+	if len(theirs) == 0 { // that means all
+		delete(e.Settings, "capabilities")
+		return
+	}
+	e.Settings["capabilities"] = slices.Concat(ours, slices.DeleteFunc(slices.Clone(theirs), func(name any) bool { return slices.Contains(ours, name) }))
+}
+
 // reachedLike takes over the scheme, certificates and headers of another endpoint on the same host.
 func (e Endpoint) reachedLike(known Endpoint) Endpoint {
+	e.Settings = maps.Clone(e.Settings)
 	if known.URL != "" && known.host() != e.host() {
 		return e
 	}
 	if strings.HasPrefix(known.URL, "http://") {
 		e.URL = strings.Replace(e.URL, "https://", "http://", 1)
 	}
-	e.Settings = maps.Clone(e.Settings)
 	for key, value := range known.Settings {
 		if key != "capabilities" && key != "override_path" {
 			e.Settings[key] = value

@@ -2,80 +2,30 @@ package wiring
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"math"
 	"net"
 	"reflect"
 	"slices"
-	"strings"
-	"sync"
-
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"sigs.k8s.io/yaml"
 
 	"github.com/laminate-project/laminate/pkg/kubelet"
-	"github.com/laminate-project/laminate/templates"
 )
 
 // Settings are kubelet settings, as JSON decodes them.
 type Settings = map[string]any
 
-var flagKeys = sync.OnceValue(func() (keys map[string]string) {
-	if err := yaml.Unmarshal(templates.KubeletFlags, &keys); err != nil {
-		panic(err) // embedded, and read by the tests
+// MainDefaults returns, as a patch, the defaults that the kubelet derives from its
+// main file before it reads any drop-in, where they differ from the usual ones.
+func MainDefaults(main Settings) Settings {
+	patch := Settings{}
+	if pulls, _ := main["maxParallelImagePulls"].(float64); pulls > 1 && main["serializeImagePulls"] == nil {
+		patch["serializeImagePulls"] = false
 	}
-	return keys
-})
-
-// ApplyFlags lays a command line over settings as the kubelet does: a flag replaces
-// its key, except that feature gates merge. It returns the flag behind each key.
-func ApplyFlags(settings Settings, args []string) map[string]string {
-	origins := map[string]string{}
-	for _, flag := range parseFlags(args) {
-		key, known := flagKeys()[flag.name]
-		if !known {
-			continue
-		}
-		value := flagValue(key, flag.value)
-		if gates, isMap := settings[key].(Settings); isMap && key == "featureGates" {
-			maps.Copy(gates, value.(Settings))
-		} else if unstructured.SetNestedField(settings, value, strings.Split(key, ".")...) != nil {
-			continue // the file has a scalar where the kubelet wants an object, and fails on that
-		}
-		origins[key] = "--" + flag.name
+	if signals, set := main["evictionHard"].(Settings); set && signals["memory.available"] == nil && main["mergeDefaultEvictionSettings"] != true {
+		patch["evictionHard"] = Settings{"memory.available": "0%"}
 	}
-	return origins
-}
-
-func flagValue(key, text string) any {
-	items := strings.FieldsFunc(text, func(r rune) bool { return r == ',' })
-	switch key {
-	case "allowedUnsafeSysctls", "clusterDNS", "enforceNodeAllocatable", "tlsCipherSuites":
-		list := []any{}
-		for _, item := range items {
-			list = append(list, item)
-		}
-		return list
-	case "cpuManagerPolicyOptions", "evictionHard", "evictionMinimumReclaim", "evictionSoft", "evictionSoftGracePeriod",
-		"featureGates", "kubeReserved", "qosReserved", "systemReserved", "topologyManagerPolicyOptions":
-		pairs := Settings{}
-		for _, item := range items {
-			name, value, _ := strings.Cut(strings.Replace(item, "<", "=", 1), "=")
-			if pairs[name] = value; key == "featureGates" {
-				pairs[name] = value == "true"
-			}
-		}
-		return pairs
-	case "reservedSystemCPUs", "containerLogMaxSize":
-		return text
-	}
-	var scalar any
-	if json.Unmarshal([]byte(text), &scalar) != nil {
-		return text
-	}
-	return scalar
+	return patch
 }
 
 // Overridden returns the first key, with dots, that has another value in effective

@@ -4,15 +4,7 @@ package wiring
 
 import (
 	"bytes"
-	"errors"
-	"fmt"
-	"regexp"
 	"slices"
-	"strings"
-
-	"github.com/kballard/go-shellquote"
-
-	"github.com/laminate-project/laminate/templates"
 )
 
 // Unappend takes appended text back out of a file that may have been edited since.
@@ -41,34 +33,4 @@ func Unappend(data, appended []byte) []byte {
 		}
 	}
 	return slices.Concat(lines...)
-}
-
-var plainWord = regexp.MustCompile(`^[A-Za-z0-9_.,:=/@+%-]+$`)
-
-// GRUBDefaults returns a file for /etc/default/grub.d that adds kernel arguments.
-// Each passes through a shell and then GRUB's own language, and is quoted for both.
-func GRUBDefaults(arguments []string) ([]byte, error) {
-	var words []string
-	for _, argument := range arguments {
-		if strings.ContainsAny(argument, "'\\\n\r\x00") {
-			return nil, errors.New("GRUB cannot pass on a kernel argument with a single quote, a backslash or a line break")
-		}
-		// GRUB puts double quotes back around a word with spaces.
-		word := strings.ReplaceAll(argument, `"`, "")
-		if !plainWord.MatchString(word) {
-			word = "'" + word + "'"
-		}
-		words = append(words, word)
-	}
-	return fmt.Appendf(nil, templates.GRUBWiring, shellquote.Join(strings.Join(words, " "))), nil
-}
-
-// HasKernelArguments reports whether a command line has the arguments, in order.
-func HasKernelArguments(commandLine, arguments []string) bool {
-	for _, word := range commandLine {
-		if len(arguments) > 0 && strings.ReplaceAll(word, `"`, "") == strings.ReplaceAll(arguments[0], `"`, "") {
-			arguments = arguments[1:]
-		}
-	}
-	return len(arguments) == 0
 }

@@ -3,12 +3,9 @@ package wiring_test
 import (
 	"bytes"
 	"fmt"
-	"os/exec"
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/kballard/go-shellquote"
 
 	"github.com/laminate-project/laminate/pkg/agent/wiring"
 )
@@ -21,6 +18,8 @@ const (
 var containerdFiles = []string{
 	"",
 	"# no line end",
+	"\ufeffversion = 2\r\n[" + cri + "]\r\n",
+	"version = 3\n[plugins.'io.containerd.cri.v1.images'.registry]\r\nconfig_path = '/a:/b'\r\n",
 	"version = 2\r\nimports = [\"a.toml\"]\r\n[" + cri + ".registry] # own\r\n",
 	"version = 2\nimports = []\n[" + cri + ".registry]\n  config_path = \"\"\n",
 	"version = 2\n\"imports\" = [\n  'a', # [one]\n  \"\"\"b\"\"\",\n]\n[" + cri + ".registry.configs]\n",
@@ -36,7 +35,7 @@ func wire(data []byte) ([]byte, error) {
 	if data, err = wiring.AddImport(data); err != nil {
 		return nil, err
 	}
-	return wiring.SetHostsDir(data, settings.RegistryKey(), hostsDir)
+	return wiring.SetHostsDir(data, settings.MigratedRegistryKey(), hostsDir)
 }
 
 func TestContainerdFilesAreWired(t *testing.T) {
@@ -46,7 +45,7 @@ func TestContainerdFilesAreWired(t *testing.T) {
 			t.Fatalf("%q: %v", text, err)
 		}
 		settings, _ := wiring.ParseTOML(wired)
-		if imports := settings.Imports(); imports[len(imports)-1] != wiring.ImportGlob || settings.Table(settings.RegistryKey()...)["config_path"] != hostsDir {
+		if imports := settings.Imports(); imports[len(imports)-1] != wiring.ImportGlob || settings.Table(settings.MigratedRegistryKey()...)["config_path"] != hostsDir {
 			t.Errorf("not wired:\n%s", wired)
 		}
 	}
@@ -59,7 +58,7 @@ func TestUnwireSparesWhatTheAdminBuiltOnIt(t *testing.T) {
 	}
 	edited := strings.Replace(string(wired), "\n]", "\n, 'b']", 1) + "own = 1\n"
 	settings, _ := wiring.ParseTOML(wiring.Unwire([]byte(edited)))
-	if got := fmt.Sprint(settings.Imports(), settings.Table(settings.RegistryKey()...)); got != "[a b] map[own:1]" {
+	if got := fmt.Sprint(settings.Imports(), settings.Table(settings.MigratedRegistryKey()...)); got != "[a b] map[own:1]" {
 		t.Errorf("got %s", got)
 	}
 }
@@ -98,6 +97,28 @@ func FuzzUnappend(f *testing.F) {
 	})
 }
 
+// FuzzUnappendAfterLaterLines has the host add lines before and after ours.
+func FuzzUnappendAfterLaterLines(f *testing.F) {
+	f.Add("own\r\n", "key", "later")
+	f.Add("key", "key", "# key\n")
+	f.Fuzz(func(t *testing.T, own, key, later string) {
+		lines := func(text string) []string {
+			found := strings.Split(text, "\n")
+			for i := range found {
+				found[i] = strings.TrimSpace(found[i])
+			}
+			return slices.Sorted(slices.Values(slices.DeleteFunc(found, func(line string) bool { return line == "" })))
+		}
+		appended := key + "\n"
+		if own != "" && !strings.HasSuffix(own, "\n") {
+			appended = "\n" + appended
+		}
+		if got := string(wiring.Unappend([]byte(own+appended+later), []byte(appended))); !slices.Equal(lines(got), lines(own+"\n"+later)) {
+			t.Fatalf("%q without %q is %q", own+appended+later, appended, got)
+		}
+	})
+}
+
 func TestUnappendAfterEdits(t *testing.T) {
 	for _, c := range [][3]string{
 		{"own\none\ntwo\nlater\n", "one\ntwo\n", "own\nlater\n"},
@@ -111,58 +132,24 @@ func TestUnappendAfterEdits(t *testing.T) {
 	}
 }
 
-const kubeadmUnit = `[Service]
-ExecStart=/usr/bin/kubelet
-Environment="KUBELET_KUBECONFIG_ARGS=--kubeconfig=/k" "KUBELET_CONFIG_ARGS=--config=/c"
-EnvironmentFile=-/env
-ExecStart=
-ExecStart=/usr/bin/kubelet $KUBELET_KUBECONFIG_ARGS \
-  $KUBELET_CONFIG_ARGS $KUBELET_EXTRA_ARGS --v=${LEVEL}
-`
-
-func command(environment string, files ...[]byte) (wiring.Command, error) {
-	unit, err := wiring.ParseUnit(files...)
-	return unit.Command(func(string) []byte { return []byte(environment) }), err
-}
-
-func TestKubeletGetsItsFlagAndKeepsTheOthers(t *testing.T) {
-	for environment, want := range map[string]string{
-		"# a\nLEVEL=2\nKUBELET_EXTRA_ARGS=\"--a\n--b\"": "/usr/bin/kubelet --kubeconfig=/k --config=/c --config-dir=/d --a --b --v=2",
-		"KUBELET_CONFIG_ARGS=--config /other":           "/usr/bin/kubelet --kubeconfig=/k --config /other --v= --config-dir=/d",
-	} {
-		before, _ := command(environment, []byte(kubeadmUnit))
-		after, err := command(environment, []byte(kubeadmUnit), before.KubeletDropIn("/d"))
-		if got := strings.Join(after.Args, " "); got != want || err != nil {
-			t.Errorf("got %s (%v), want %s", got, err, want)
-		}
-	}
-}
-
-func FuzzKubeletUnit(f *testing.F) {
-	f.Add([]byte(kubeadmUnit), "KUBELET_EXTRA_ARGS='--feature-gates=A=true --v 3'")
-	f.Fuzz(func(t *testing.T, unit []byte, environment string) {
-		before, err := command(environment, unit)
-		if err != nil {
-			return
-		}
-		wiring.ApplyFlags(wiring.Settings{}, before.Args)
-		after, err := command(environment, unit, before.KubeletDropIn("/d"))
-		// The agent refuses a drop-in that has no effect.
-		if err != nil || wiring.Flag(after.Args, "config-dir") != "/d" || len(before.Args) == 0 {
-			return
-		}
-		ours := func(arg string) bool { return arg == "--config-dir=/d" }
-		if got, want := slices.DeleteFunc(after.Args, ours), slices.DeleteFunc(before.Args, ours); !slices.Equal(got, want) {
-			t.Fatalf("%q became %q", want, got)
-		}
-	})
-}
-
 func TestFlagsBecomeSettings(t *testing.T) {
 	settings := wiring.Settings{"featureGates": wiring.Settings{"A": true}, "evictionHard": wiring.Settings{"a": "1"}}
 	wiring.ApplyFlags(settings, strings.Fields("kubelet --feature-gates B=false --eviction-hard=b<2 --runonce --healthz-port=9 --v=4 --node-ip=a"))
 	const want = "map[evictionHard:map[b:2] featureGates:map[A:true B:false] healthzPort:9 logging:map[verbosity:4] runOnce:true] http://127.0.0.1:9/healthz"
 	if got := fmt.Sprint(settings, " ", wiring.HealthzURL(settings)); got != want {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestRepeatedAndOddFlags(t *testing.T) {
+	settings := wiring.Settings{"kubeReserved": wiring.Settings{"pid": "1"}}
+	wiring.ApplyFlags(settings, []string{
+		"--kube-reserved=cpu=1", "--kube_reserved", " memory = 1Gi", "--cluster-dns=a", "--cluster-dns=b", "--feature-gates=A=True, B=0",
+		"--pod-max-pids", "-1", "-v3", "--fail-swap-on=False", "--reserved-memory=0:memory=1Gi,hugepages-1Gi=2Gi;1:memory=2Gi",
+	})
+	const want = "map[clusterDNS:[a b] failSwapOn:false featureGates:map[A:true B:false] kubeReserved:map[cpu:1 memory:1Gi] logging:map[verbosity:3] " +
+		"podPidsLimit:-1 reservedMemory:[map[limits:map[hugepages-1Gi:2Gi memory:1Gi] numaNode:0] map[limits:map[memory:2Gi] numaNode:1]]]"
+	if got := fmt.Sprint(settings); got != want {
 		t.Errorf("got %s", got)
 	}
 }
@@ -175,22 +162,5 @@ func TestSizing(t *testing.T) {
 		if got := string(wiring.Sizing(uint64(c.gib)<<30, c.cpus)); !strings.Contains(got, "memory: "+c.memory) || !strings.Contains(got, "cpu: "+c.cpu) {
 			t.Errorf("%d GiB and %d CPUs gave\n%s", c.gib, c.cpus, got)
 		}
-	}
-}
-
-func TestKernelArgumentsStayText(t *testing.T) {
-	arguments := []string{"a=1", "a=1", `b="x y"`, "c=$(echo);`echo`"}
-	file, err := wiring.GRUBDefaults(arguments)
-	if err != nil {
-		t.Fatal(err)
-	}
-	output, err := exec.Command("sh", "-c", "GRUB_CMDLINE_LINUX_DEFAULT=quiet\n"+string(file)+`echo "$GRUB_CMDLINE_LINUX_DEFAULT"`).Output()
-	if err != nil {
-		t.Fatal(err)
-	}
-	// GRUB's language quotes as a shell does.
-	booted, _ := shellquote.Split(string(output))
-	if len(booted) != 5 || !wiring.HasKernelArguments(booted, arguments) || wiring.HasKernelArguments(booted[2:], arguments) {
-		t.Errorf("got %q", booted)
 	}
 }

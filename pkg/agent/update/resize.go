@@ -1,0 +1,46 @@
+package update
+
+import (
+	"context"
+	"maps"
+
+	"k8s.io/klog/v2"
+
+	"github.com/laminate-project/laminate/pkg/plan"
+)
+
+// Resize works autoSizingReserved out again for a host whose size has changed. It acts
+// only while the kubelet is down, as it is early in a boot, so that it needs no drain
+// and no restart. It is no attempt, and leaves the last one's result alone.
+func (e *Engine) Resize(ctx context.Context) error {
+	if e.state.Update != nil {
+		return nil
+	}
+	name, file, err := e.host(e.state.Paths).Resized()
+	if err != nil || name == "" || e.system.Running(ctx, plan.Kubelet) {
+		return err
+	}
+	managed := e.state.Paths[name]
+	// Drift stays, but the file may also be from a call that was cut short.
+	if present, err := e.store.Disk.Read(name); err != nil || !present.Same(managed.Written) && !present.Same(file) {
+		return err
+	}
+	klog.InfoS("Sizing the kubelet's reservations for a resized host", "path", name)
+	// The state comes last, so that an interruption leaves it all to be done again.
+	if err := e.deleteKubeletState(); err != nil {
+		return err
+	}
+	if err := e.store.PutBlob(file.Sum, file.Data); err != nil {
+		return err
+	}
+	if err := e.store.Disk.Write(name, file); err != nil {
+		return err
+	}
+	if err := e.system.Relabel(ctx, []string{name}); err != nil {
+		return err
+	}
+	next := e.state
+	next.Paths, managed.Written = maps.Clone(next.Paths), file
+	next.Paths[name] = managed
+	return e.save(next)
+}
