@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -60,6 +61,25 @@ func BenchmarkCeiling(b *testing.B) {
 	reportTime(b, "CR-on-every-pool", time.Since(start))
 	awaitStarted(b, f.pools)
 	f.reportFloor(controller)
+	reportWebhook(b, one)
+}
+
+func reportWebhook(b *testing.B, object client.Object) {
+	cluster := harness.Cluster(b)
+	dryRun := func(int) time.Duration {
+		start := time.Now()
+		harness.Must(b, cluster.Client.Create(b.Context(), object.DeepCopyObject().(client.Object), client.DryRunAll))
+		return time.Since(start)
+	}
+	object.SetResourceVersion("")
+	reportTime(b, "dry-run", medianOf(15, dryRun))
+	flag, err := cluster.RegisterWebhook(b.Context())
+	harness.Must(b, err)
+	controller := harness.StartController(b, cluster.Kubeconfig, flag)
+	harness.Eventually(b, "the webhook answers", func() error { return cluster.CheckWebhook(b.Context()) })
+	awaitIdle(b, controller)
+	reportTime(b, "dry-run-with-webhook", medianOf(15, dryRun))
+	harness.Delete(b, &admissionv1.ValidatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: "laminate"}})
 }
 
 func reportHeartbeats(b *testing.B, controller harness.Process, metrics harness.Metrics) {

@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/klog/v2"
 	kubectldrain "k8s.io/kubectl/pkg/drain"
 
@@ -39,7 +40,7 @@ const (
 // kubectl's own loop is not used, because it would go on through a pause or a revert.
 func (r *reconciler) evict(ctx context.Context, node *corev1.Node) (left int, obstacle string) {
 	helper := kubectldrain.Helper{
-		Ctx: ctx, Client: r.clientset, GracePeriodSeconds: -1,
+		Ctx: ctx, Client: r.clientset,
 		Force: true, IgnoreAllDaemonSets: true, DeleteEmptyDirData: true,
 		AdditionalFilters: []kubectldrain.PodFilter{skipOwnPods, skipReplacements(node)},
 	}
@@ -55,7 +56,7 @@ func (r *reconciler) evict(ctx context.Context, node *corev1.Node) (left int, ob
 	for _, pod := range pods {
 		switch {
 		case pod.DeletionTimestamp == nil:
-			obstacle = cmp.Or(obstacle, evictPod(ctx, helper, pod))
+			obstacle = cmp.Or(obstacle, r.evictPod(ctx, pod))
 		case time.Since(pod.DeletionTimestamp.Time) > overdue:
 			obstacle = cmp.Or(obstacle, fmt.Sprintf("pod %s/%s has not stopped; check its finalizers and the kubelet", pod.Namespace, pod.Name))
 		}
@@ -89,12 +90,15 @@ func skipOwnPods(pod corev1.Pod) kubectldrain.PodDeleteStatus {
 	return kubectldrain.MakePodDeleteStatusOkay()
 }
 
-func evictPod(ctx context.Context, helper kubectldrain.Helper, pod corev1.Pod) (obstacle string) {
+// evictPod names the UID, since a StatefulSet's pod of the same name may by now run on another node.
+func (r *reconciler) evictPod(ctx context.Context, pod corev1.Pod) (obstacle string) {
 	ctx, cancel := context.WithTimeout(ctx, evictionTimeout)
 	defer cancel()
-	helper.Ctx = ctx
-	err := helper.EvictPod(pod, policyv1.SchemeGroupVersion)
-	if err == nil || apierrors.IsNotFound(err) {
+	err := r.clientset.PolicyV1().Evictions(pod.Namespace).Evict(ctx, &policyv1.Eviction{
+		ObjectMeta:    metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name},
+		DeleteOptions: &metav1.DeleteOptions{Preconditions: metav1.NewUIDPreconditions(string(pod.UID))},
+	})
+	if err == nil || apierrors.IsNotFound(err) || apierrors.IsConflict(err) {
 		return ""
 	}
 	if cause, found := apierrors.StatusCause(err, policyv1.DisruptionBudgetCause); found {

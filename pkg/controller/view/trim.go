@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	toolscache "k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/tools/pager"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
@@ -42,19 +43,23 @@ const objectPage = 100
 // that would be the controller's peak of memory. So lists are trimmed page by page.
 func NewInformer(source toolscache.ListerWatcher, object runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
 	whole := toolscache.ToListerWatcherWithContext(source)
+	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		page, err := whole.ListWithContext(ctx, options)
+		if err != nil {
+			return nil, err
+		}
+		return page, meta.EachListItem(page, func(item runtime.Object) error {
+			_, err := Trim(item)
+			return err
+		})
+	})
+	pages.PageSize, pages.FullListIfExpired = objectPage, false
 	return toolscache.NewSharedIndexInformer(&toolscache.ListWatch{
 		WatchFuncWithContext: whole.WatchWithContext,
-		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-			// The informer follows the continue token. A list at a resource version ignores the limit.
-			options.Limit, options.ResourceVersion, options.ResourceVersionMatch = objectPage, "", ""
-			page, err := whole.ListWithContext(ctx, options)
-			if err != nil {
-				return nil, err
-			}
-			return page, meta.EachListItem(page, func(item runtime.Object) error {
-				_, err := Trim(item)
-				return err
-			})
+		// The informer's options are left out: a list at a resource version ignores the limit.
+		ListWithContextFunc: func(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
+			list, _, err := pages.ListWithAlloc(ctx, metav1.ListOptions{})
+			return list, err
 		},
 	}, object, resync, indexers)
 }

@@ -1,0 +1,83 @@
+package rollout
+
+import (
+	"fmt"
+	"sync"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/laminate-project/laminate/pkg/rollout"
+	"github.com/laminate-project/laminate/test/harness"
+	"github.com/laminate-project/laminate/test/scripted"
+)
+
+func TestADrainSparesAPodOfTheSameNameOnAnotherNode(t *testing.T) {
+	s := newScene(t, 1, scripted.Behaviour{Drains: true})
+	s.createUntilEnd(harness.Node("elsewhere"))
+	first := s.runPod("db-0", "n0")
+	var once sync.Once
+	evicting, moved := make(chan struct{}), make(chan struct{})
+	s.proxy.Intercept(func(r harness.Request) harness.Fault {
+		if r.Subresource == "eviction" {
+			once.Do(func() { close(evicting); <-moved })
+		}
+		return harness.Fault{}
+	})
+	target := s.addFile("a")
+	<-evicting
+	harness.Delete(t, first)
+	second := s.runPod("db-0", "elsewhere")
+	close(moved)
+	s.awaitRollout(target)
+	s.wantPod(second, true)
+}
+
+// The check before a cordon restates the API server's rules, so the API server judges it.
+func TestTheCheckOfBudgetsAgreesWithEviction(t *testing.T) {
+	s, c := &scene{T: t}, harness.Cluster(t).Client
+	pods := []corev1.Pod{*s.runPod("ready", "a"), *s.runPod("unready", "b"), *s.runPod("pending", "c"), *s.runPod("failed", "d")}
+	for i, phase := range []corev1.PodPhase{corev1.PodRunning, corev1.PodPending, corev1.PodFailed} {
+		pods[i+1].Status = corev1.PodStatus{Phase: phase}
+		harness.Must(t, c.Status().Update(t.Context(), &pods[i+1]))
+	}
+	refusals := 0
+	for _, selector := range []*metav1.LabelSelector{nil, {}} {
+		for _, policy := range []policyv1.UnhealthyPodEvictionPolicyType{policyv1.IfHealthyBudget, policyv1.AlwaysAllow} {
+			for least := range 3 {
+				budget := &policyv1.PodDisruptionBudget{
+					ObjectMeta: metav1.ObjectMeta{Name: "all", Namespace: metav1.NamespaceDefault},
+					Spec:       policyv1.PodDisruptionBudgetSpec{Selector: selector, MinAvailable: ptr.To(intstr.FromInt(least)), UnhealthyPodEvictionPolicy: &policy},
+				}
+				harness.Create(t, budget)
+				harness.Eventually(t, "the budget has its final status", func() error {
+					harness.Must(t, c.Get(t.Context(), client.ObjectKeyFromObject(budget), budget))
+					status := budget.Status
+					return expect(status.ObservedGeneration > 0 && (selector == nil || status.ExpectedPods == 4 && status.CurrentHealthy == 1), "%+v", status)
+				})
+				var blockers map[string]*rollout.Blocker
+				if len(rollout.InTheWay([]policyv1.PodDisruptionBudget{*budget})) > 0 {
+					blockers = rollout.Blockers(budget, pods)
+				}
+				for _, pod := range pods {
+					err := c.SubResource("eviction").Create(t.Context(), &pod, &policyv1.Eviction{DeleteOptions: &metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}}})
+					if blocked := blockers[pod.Spec.NodeName] != nil; blocked != apierrors.IsTooManyRequests(err) || !blocked && err != nil {
+						t.Errorf("%s: foreseen as blocked: %v; the eviction gives %v", fmt.Sprint(pod.Name, " under ", selector, policy, least), blocked, err)
+					} else if blocked {
+						refusals++
+					}
+				}
+				harness.Delete(t, budget)
+			}
+		}
+	}
+	if refusals == 0 {
+		t.Error("no eviction was refused")
+	}
+}
