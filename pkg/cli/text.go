@@ -15,6 +15,9 @@ func printLine(out io.Writer, format string, args ...any) {
 
 // printable escapes control and formatting characters, tabs aside.
 func printable(text string) string {
+	if !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return text
+	}
 	var result strings.Builder
 	for _, r := range text {
 		if r == '\t' || unicode.IsGraphic(r) {

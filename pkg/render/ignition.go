@@ -47,6 +47,10 @@ func (c *Content) parseIgnition(raw []byte, most int) (unread bool) {
 		c.Findings.Errorf(configPath, "must be an object that holds an Ignition config")
 		return false
 	}
+	if entries := countEntries(tree); entries > maxEntries {
+		c.Findings.Errorf(configPath, "has %d entries in its lists, and may have %d; split it", entries, maxEntries)
+		return false
+	}
 	version := c.version(tree)
 	if version == nil {
 		return false
@@ -73,6 +77,23 @@ func (c *Content) parseIgnition(raw []byte, most int) (unread bool) {
 	c.validate(isSpec2)
 	c.ignition.Storage.Files = nil
 	return unread
+}
+
+// maxEntries bounds the memory of a layer, as an entry of three bytes decodes to hundreds.
+const maxEntries = 50_000
+
+func countEntries(value any) (count int) {
+	switch value := value.(type) {
+	case map[string]any:
+		for _, item := range value {
+			count += countEntries(item)
+		}
+	case []any:
+		for _, item := range value {
+			count += 1 + countEntries(item)
+		}
+	}
+	return count
 }
 
 func (c *Content) version(tree map[string]any) *semver.Version {

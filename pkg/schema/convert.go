@@ -55,7 +55,15 @@ func fill(value any, target reflect.Value) error {
 
 func fillObject(object map[string]any, target reflect.Value) error {
 	if target.Kind() == reflect.Map {
-		return Convert(object, target.Addr().Interface())
+		target.Set(reflect.MakeMapWithSize(target.Type(), len(object)))
+		for key, value := range object {
+			entry := reflect.New(target.Type().Elem()).Elem()
+			if err := fill(value, entry); err != nil {
+				return err
+			}
+			target.SetMapIndex(reflect.ValueOf(key).Convert(target.Type().Key()), entry)
+		}
+		return nil
 	}
 	fields := shapeOf(target.Type()).fields
 	for key, value := range object {

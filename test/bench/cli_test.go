@@ -25,8 +25,8 @@ func writeManifest(b *testing.B, dir string, object client.Object) string {
 }
 
 // timeCommand reports a command's time as a whole process, once its output is seen to be right.
-func timeCommand(b *testing.B, metric, want string, args ...string) {
-	reportTime(b, metric, medianOf(9, func(int) time.Duration {
+func timeCommand(b *testing.B, rounds int, metric, want string, args ...string) {
+	reportTime(b, metric, medianOf(rounds, func(int) time.Duration {
 		start := time.Now()
 		if result := harness.Laminate(b, "", args...); !strings.Contains(result.Stdout, want) {
 			b.Fatalf("laminate %v does not say %q: %.2000s%s", args, want, result.Stdout, result.Stderr)
@@ -48,38 +48,61 @@ func BenchmarkOfflineCommands(b *testing.B) {
 			harness.Must(b, os.CopyFS(next, os.DirFS(old)))
 			writeManifest(b, next, harness.KubeletConfig("pods-4", v1.WorkerPool, "maxPods: 300"))
 
-			timeCommand(b, "validate", " valid", "validate", "-f", next)
-			timeCommand(b, "explain", "maxPods = 300", "explain", v1.WorkerPool, "maxPods", "-f", next)
-			timeCommand(b, "plan", "maxPods: 204 -> 300", "plan", "--from", old, "-f", next)
+			timeCommand(b, 9, "validate", " valid", "validate", "-f", next)
+			timeCommand(b, 9, "explain", "maxPods = 300", "explain", v1.WorkerPool, "maxPods", "-f", next)
+			timeCommand(b, 9, "plan", "maxPods: 204 -> 300", "plan", "--from", old, "-f", next)
 		})
 	}
 }
 
-// BenchmarkCommandsOnFleet asks about the fleet of BenchmarkFleet, at rest. The plan
-// is for a change that drains every node.
+// BenchmarkCommandsOnFleet asks about fleets at rest. One plan is for a CR on every pool that
+// drains every node, and the other for all the layers as they are.
 func BenchmarkCommandsOnFleet(b *testing.B) {
-	const poolCount, layers, nodes, configs = 20, 200, 2000, 100
-	harness.CleanUpAfter(b)
-	poolOf := func(i int) string { return fmt.Sprintf("pool-%02d", i%poolCount) }
-	createAll(b, layers, func(i int) client.Object {
-		return harness.FileLayer(fmt.Sprint("layer-", i), poolOf(i), fmt.Sprint("/etc/layer-", i), strings.Repeat(fmt.Sprintf("%07d\n", i), 256))
-	})
-	createAll(b, configs, func(i int) client.Object {
-		return harness.KubeletConfig(fmt.Sprint("config-", i), poolOf(i), fmt.Sprintf("staticPodURLHeader: {key-%d: [set]}", i))
-	})
-	createAll(b, poolCount, func(i int) client.Object { return harness.Pool(poolOf(i)) })
-	startFleet(b, nodes)
-	dir := b.TempDir()
-	for i := range poolCount {
-		writeManifest(b, dir, harness.KubeletConfig(fmt.Sprint("pids-", i), poolOf(i), "podPidsLimit: 4096"))
+	for _, shape := range []struct {
+		name                          string
+		pools, layers, configs, nodes int
+	}{
+		{"3-nodes", 1, 5, 1, 3},
+		{"2000-nodes-in-20-pools", 20, 200, 100, 2000},
+		{"5000-nodes-in-one-pool", 1, 10, 5, 5000},
+		{"2000-layers-in-100-pools", 100, 2000, 100, 100},
+	} {
+		b.Run(shape.name, func(b *testing.B) {
+			harness.CleanUpAfter(b)
+			poolOf := func(i int) string { return fmt.Sprintf("pool-%02d", i%shape.pools) }
+			layer := func(i int) client.Object {
+				return harness.FileLayer(fmt.Sprint("layer-", i), poolOf(i), fmt.Sprint("/etc/layer-", i), strings.Repeat(fmt.Sprintf("%07d\n", i), 256))
+			}
+			createAll(b, shape.layers, layer)
+			createAll(b, shape.configs, func(i int) client.Object {
+				return harness.KubeletConfig(fmt.Sprint("config-", i), poolOf(i), fmt.Sprintf("staticPodURLHeader: {key-%d: [set]}", i))
+			})
+			createAll(b, shape.pools, func(i int) client.Object {
+				pool := harness.Pool(poolOf(i))
+				pool.Labels[harness.PoolLabel("all")] = ""
+				return pool
+			})
+			controller, _ := startFleet(b, shape.nodes)
+			controller.Kill()
+			same, added := b.TempDir(), writeManifest(b, b.TempDir(), harness.KubeletConfig("pids", "all", "podPidsLimit: 4096"))
+			for i := range shape.layers {
+				writeManifest(b, same, layer(i))
+			}
+			timeOnCluster(b, "status", fmt.Sprintf("%d/%[1]d", shape.nodes/shape.pools), "status")
+			timeOnCluster(b, "plan", fmt.Sprint(shape.nodes, " nodes to update"), "plan", "-f", added)
+			timeOnCluster(b, "plan-same", "No changes.", "plan", "-f", same)
+			timeOnCluster(b, "explain", "/etc/layer-0", "explain", poolOf(0))
+			timeOnCluster(b, "history", "target", "history", poolOf(0))
+			timeOnCluster(b, "diff", "from", "diff", poolOf(0), poolOf(1))
+		})
 	}
+}
 
+// timeOnCluster also reports how many requests the command sends.
+func timeOnCluster(b *testing.B, metric, want string, args ...string) {
 	cluster := harness.Cluster(b)
+	timeCommand(b, 5, metric, want, append(args, "--kubeconfig", cluster.Kubeconfig)...)
 	proxy := harness.NewProxy(b, cluster.Config)
-	for want, args := range map[string][]string{"100/100": {"status"}, "2000 nodes to update": {"plan", "-f", dir}} {
-		timeCommand(b, args[0], want, append(args, "--kubeconfig", cluster.Kubeconfig)...)
-		proxy.Reset()
-		harness.Laminate(b, "", append(args, "--kubeconfig", proxy.Kubeconfig)...)
-		b.ReportMetric(float64(len(proxy.Requests())), args[0]+"-requests")
-	}
+	harness.Laminate(b, "", append(args, "--kubeconfig", proxy.Kubeconfig)...)
+	b.ReportMetric(float64(len(proxy.Requests())), metric+"-requests")
 }

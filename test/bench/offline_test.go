@@ -5,7 +5,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -13,7 +17,9 @@ import (
 
 	v1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
 	"github.com/laminate-project/laminate/pkg/hostconfig"
+	"github.com/laminate-project/laminate/pkg/render"
 	"github.com/laminate-project/laminate/test/harness"
+	"github.com/laminate-project/laminate/test/oversized"
 )
 
 const layerManifest = `apiVersion: machineconfiguration.openshift.io/v1
@@ -78,4 +84,116 @@ func BenchmarkOfflineRender(b *testing.B) {
 			}
 		})
 	}
+}
+
+// offlineShapes are repositories that are ten times the usual size in one way. Each is a list of files.
+var offlineShapes = []struct {
+	name  string
+	files func(b *testing.B) []string
+}{
+	{"10000-tiny-files", func(b *testing.B) []string { return each(b, 10_000, tinyLayer) }},
+	{"10000-documents", func(b *testing.B) []string { return []string{strings.Join(each(b, 10_000, tinyLayer), "---\n")} }},
+	{"10000-layers-on-one-path", func(b *testing.B) []string {
+		return []string{strings.Join(each(b, 10_000, func(i int) any {
+			layer := harness.FileLayer(fmt.Sprint("layer-", i), v1.WorkerPool, "/etc/contested", fmt.Sprintln(i))
+			layer.Spec.KernelArguments = []string{fmt.Sprint("hugepages=", i)}
+			return layer
+		}), "---\n")}
+	}},
+	{"10-files-of-1-MiB", func(b *testing.B) []string {
+		return each(b, 10, func(i int) any {
+			return harness.FileLayer(fmt.Sprint("layer-", i), v1.WorkerPool, fmt.Sprint("/etc/huge-", i), strings.Repeat(fmt.Sprintf("%031d\n", i), 1<<15))
+		})
+	}},
+	{"100-pools-of-200-layers", func(b *testing.B) []string {
+		return append(each(b, 200, tinyLayer), each(b, 100, func(i int) any {
+			pool := harness.Pool(fmt.Sprint("pool-", i), v1.WorkerPool)
+			pool.Labels[harness.PoolLabel(v1.WorkerPool)] = ""
+			return pool
+		})...)
+	}},
+	{"1000-CRs", func(b *testing.B) []string {
+		return each(b, 1000, func(i int) any {
+			return harness.KubeletConfig(fmt.Sprint("config-", i), v1.WorkerPool, fmt.Sprintf("staticPodURLHeader: {key-%d: [set]}", i))
+		})
+	}},
+}
+
+func tinyLayer(i int) any {
+	return harness.FileLayer(fmt.Sprint("layer-", i), v1.WorkerPool, fmt.Sprint("/etc/tiny/", i), fmt.Sprintln(i))
+}
+
+func each(b *testing.B, n int, object func(i int) any) []string {
+	texts := make([]string, n)
+	for i := range texts {
+		texts[i] = harness.Documents(b, object(i))
+	}
+	return texts
+}
+
+// BenchmarkOfflineShapes runs each offline command on each shape. One plan adds a CR that
+// selects the worker pools, and the other adds everything.
+func BenchmarkOfflineShapes(b *testing.B) {
+	harness.Binary(b, "laminate")
+	for _, shape := range offlineShapes {
+		b.Run(shape.name, func(b *testing.B) {
+			dir, empty := b.TempDir(), b.TempDir()
+			for i, text := range shape.files(b) {
+				harness.Must(b, os.WriteFile(filepath.Join(dir, fmt.Sprint(i, ".yaml")), []byte(text), 0o644))
+			}
+			added := writeManifest(b, b.TempDir(), harness.KubeletConfig("pids", v1.WorkerPool, "podPidsLimit: 4096"))
+			const rounds = 3
+			timeCommand(b, rounds, "render", "rendered-worker-", "render", "-f", dir)
+			timeCommand(b, rounds, "validate", " valid", "validate", "-f", dir)
+			timeCommand(b, rounds, "explain", "SET BY", "explain", v1.WorkerPool, "-f", dir)
+			timeCommand(b, rounds, "plan-one", "1 object to change", "plan", "--from", dir, "-f", dir, "-f", added)
+			timeCommand(b, rounds, "plan-all", "objects to change", "plan", "--from", empty, "-f", dir)
+		})
+	}
+}
+
+// BenchmarkRefusals times the refusal of input past each limit, with memory capped at 512 MiB.
+func BenchmarkRefusals(b *testing.B) {
+	harness.Binary(b, "laminate")
+	for _, input := range oversized.Inputs {
+		b.Run(input.Name, func(b *testing.B) {
+			flags := input.Write(b, b.TempDir())
+			reportTime(b, "refusal", medianOf(3, func(int) time.Duration {
+				start := time.Now()
+				input.Check(b, flags)
+				return time.Since(start)
+			}))
+		})
+	}
+}
+
+// BenchmarkLayerMemory reports the heap that a layer of one 2 KiB file holds beside its
+// object, once it is parsed and once it is also merged with 19 others.
+func BenchmarkLayerMemory(b *testing.B) {
+	const count, perPool = 2000, 20
+	objects, layers := make([]*v1.MachineConfig, count), make([]render.Layer, count)
+	for i := range objects {
+		objects[i] = harness.FileLayer(fmt.Sprint("layer-", i), v1.WorkerPool, fmt.Sprint("/etc/layer-", i), strings.Repeat(fmt.Sprintf("%07d\n", i), 256))
+	}
+	heap := func() float64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.GC() // the first only empties pools
+		runtime.ReadMemStats(&stats)
+		return float64(stats.HeapAlloc) / count
+	}
+	before := heap()
+	for i, object := range objects {
+		layers[i] = render.Layer{Name: object.Name, Content: render.Parse(object.Spec)}
+	}
+	b.ReportMetric(heap()-before, "parsed-bytes")
+	var results []*render.Result
+	for pool := range slices.Chunk(layers, perPool) {
+		if results = append(results, render.Merge(pool)); results[len(results)-1].Config == nil {
+			b.Fatal(results[len(results)-1].Findings)
+		}
+	}
+	b.ReportMetric(heap()-before, "merged-bytes")
+	b.ReportMetric(0, "ns/op")
+	runtime.KeepAlive([]any{objects, results})
 }
