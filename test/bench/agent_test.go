@@ -3,74 +3,163 @@ package bench
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
 	ign "github.com/coreos/ignition/v2/config/v3_5/types"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/laminate-project/laminate/pkg/agent/system"
 	v1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
 	"github.com/laminate-project/laminate/pkg/hostconfig"
 	"github.com/laminate-project/laminate/test/harness"
 )
 
-// manyFiles is 500 files of 1 KiB that need no action, one of which holds the revision.
-func manyFiles(revision int) *hostconfig.Config {
-	config := &hostconfig.Config{OnChange: []v1.ChangeRule{{Path: "/etc/many", Actions: []v1.Action{{Type: v1.ActionNone}}}}}
-	for i := range 500 {
+// A shape is a config, of which each revision changes one item.
+type shape func(revision int) *hostconfig.Config
+
+func needsNothing(path string) []v1.ChangeRule {
+	return []v1.ChangeRule{{Path: path, Actions: []v1.Action{{Type: v1.ActionNone}}}}
+}
+
+// smallFiles are of 1 KiB, twenty to a directory.
+func smallFiles(count int) shape {
+	return func(revision int) *hostconfig.Config {
+		config := &hostconfig.Config{OnChange: needsNothing("/etc/many")}
+		for i := range count {
+			config.Files = append(config.Files, hostconfig.File{
+				Node: ign.Node{Path: fmt.Sprintf("/etc/many/%03d/%04d", i/20, i)}, Contents: bytes.Repeat(fmt.Appendf(nil, "%04d\n", i), 205),
+			})
+		}
+		config.Files[0].Contents = fmt.Append(nil, revision)
+		return config
+	}
+}
+
+// largeFiles are four of 4 MiB.
+func largeFiles(revision int) *hostconfig.Config {
+	config := &hostconfig.Config{OnChange: needsNothing("/etc/large")}
+	for i, seed := range []int{4 + revision, 1, 2, 3} {
 		config.Files = append(config.Files, hostconfig.File{
-			Node: ign.Node{Path: fmt.Sprintf("/etc/many/%02d/%03d", i/20, i)}, Contents: bytes.Repeat(fmt.Appendf(nil, "%03d\n", i), 256),
+			Node: ign.Node{Path: fmt.Sprint("/etc/large/", i)}, Contents: bytes.Repeat(fmt.Appendf(nil, "%015d\n", seed), 1<<18-64),
 		})
 	}
-	config.Files[0].Contents = fmt.Append(nil, revision)
 	return config
 }
 
-func agentWithManyFiles(b *testing.B) *harness.SoloNode {
+// manyUnits are 500, each with a drop-in and restarted when it changes. Every tenth is disabled.
+func manyUnits(revision int) *hostconfig.Config {
+	config := &hostconfig.Config{}
+	for i := range 500 {
+		name := fmt.Sprintf("unit-%03d.service", i)
+		config.Units = append(config.Units, ign.Unit{
+			Name: name, Enabled: new(i%10 != 9), Contents: new(fmt.Sprintf("[Service]\nExecStart=/bin/sleep %d\n[Install]\nWantedBy=multi-user.target\n", i)),
+			Dropins: []ign.Dropin{{Name: "a.conf", Contents: new("[Service]\nNice=1\n")}},
+		})
+		config.OnChange = append(config.OnChange, v1.ChangeRule{Unit: name, Actions: []v1.Action{{Type: v1.ActionRestart, Restart: &v1.Service{ServiceName: name}}}})
+	}
+	config.Units[0].Dropins[0].Contents = new(fmt.Sprintf("[Service]\nEnvironment=REVISION=%d\n", revision))
+	return config
+}
+
+// timedAgent is an agent on a simulated host.
+type timedAgent struct {
+	*harness.SoloNode
+	b     *testing.B
+	nodes watch.Interface
+}
+
+func startAgent(b *testing.B) timedAgent {
 	harness.CleanUpAfter(b)
 	node := harness.NewSoloNode(b, "solo").Start()
-	node.Assign(manyFiles(0), "")
-	node.Await(v1.StateDone)
-	return node
-}
-
-// BenchmarkAgentOneFile times the change of one file in 500, from the write of
-// desiredConfig until a watch sees Done.
-func BenchmarkAgentOneFile(b *testing.B) {
-	node := agentWithManyFiles(b)
 	nodes, err := harness.Cluster(b).Client.Watch(b.Context(), &corev1.NodeList{}, &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}})
 	harness.Must(b, err)
-	defer nodes.Stop()
-	const rounds = 15
-	before := node.Agent.Usage(b)
-	reportTime(b, "apply", medianOf(rounds, func(i int) time.Duration {
-		name := node.Publish(manyFiles(i + 1))
-		node.Allow(name)
-		time.Sleep(rest)
-		start := time.Now()
-		node.Annotate(v1.DesiredConfigAnnotation, name)
-		for event := range nodes.ResultChan() {
-			if seen, ok := event.Object.(*corev1.Node); ok && seen.Annotations[v1.CurrentConfigAnnotation] == name {
-				return time.Since(start)
-			}
-		}
-		b.Fatal("the watch broke")
-		return 0
-	}))
-	reportTime(b, "cpu", (node.Agent.Usage(b).CPU-before.CPU)/rounds)
+	b.Cleanup(nodes.Stop)
+	return timedAgent{node, b, nodes}
 }
 
-// BenchmarkAgentIdle watches an agent that manages 500 files do nothing for ten seconds.
-func BenchmarkAgentIdle(b *testing.B) {
-	node := agentWithManyFiles(b)
+// time is from the write of desiredConfig until a watch sees the attempt end, which must be in a state.
+func (a timedAgent) time(config *hostconfig.Config, state string) time.Duration {
+	name := a.Publish(config)
+	a.Allow(name)
+	time.Sleep(rest)
+	start := time.Now()
+	a.Annotate(v1.DesiredConfigAnnotation, name)
+	for event := range a.nodes.ResultChan() {
+		node, ok := event.Object.(*corev1.Node)
+		if !ok {
+			break
+		}
+		if seen := node.Annotations; seen[v1.DesiredConfigAnnotation] == name && seen[v1.LastAttemptAnnotation] == v1.Attempt(seen) && seen[v1.StateAnnotation] != v1.StateWorking {
+			if seen[v1.StateAnnotation] != state {
+				a.b.Fatalf("the node is %s: %s", seen[v1.StateAnnotation], seen[v1.ReasonAnnotation])
+			}
+			return time.Since(start)
+		}
+	}
+	a.b.Fatal("the watch broke")
+	return 0
+}
+
+// report gives the median time of some rounds, and the agent's CPU time for one.
+func (a timedAgent) report(name string, rounds int, round func(i int) time.Duration) {
+	before := a.Agent.Usage(a.b)
+	reportTime(a.b, name, medianOf(rounds, round))
+	reportTime(a.b, name+"-cpu", (a.Agent.Usage(a.b).CPU-before.CPU)/time.Duration(rounds))
+}
+
+// reportIdle watches the agent do nothing for ten seconds.
+func (a timedAgent) reportIdle() {
 	time.Sleep(3 * time.Second)
-	node.Proxy.Reset()
-	before := node.Agent.Usage(b)
+	a.Proxy.Reset()
+	before := a.Agent.Usage(a.b)
 	time.Sleep(10 * time.Second)
-	after := node.Agent.Usage(b)
-	reportTime(b, "cpu", after.CPU-before.CPU)
-	b.ReportMetric(float64(after.RSS)/(1<<20), "rss-MiB")
-	b.ReportMetric(float64(len(node.Proxy.Requests())), "requests")
+	after := a.Agent.Usage(a.b)
+	reportTime(a.b, "idle-cpu", after.CPU-before.CPU)
+	a.b.ReportMetric(float64(after.RSS)/(1<<20), "rss-MiB")
+	a.b.ReportMetric(float64(len(a.Proxy.Requests())), "requests")
+}
+
+// BenchmarkAgentOneFile times the change of one file in 500.
+func BenchmarkAgentOneFile(b *testing.B) {
+	agent, config := startAgent(b), smallFiles(500)
+	agent.time(config(0), v1.StateDone)
+	agent.report("apply", 15, func(i int) time.Duration { return agent.time(config(i+1), v1.StateDone) })
+}
+
+// BenchmarkAgentIdle has an agent that manages 500 files.
+func BenchmarkAgentIdle(b *testing.B) {
+	agent := startAgent(b)
+	agent.time(smallFiles(500)(0), v1.StateDone)
+	agent.reportIdle()
+}
+
+// BenchmarkAgentShapes times a first apply, a change of one item, such a change that is
+// rolled back, and the removal of everything. Before that last it watches the idle agent.
+func BenchmarkAgentShapes(b *testing.B) {
+	for _, c := range []struct {
+		name   string
+		config shape
+	}{{"5000Files", smallFiles(5000)}, {"LargeFiles", largeFiles}, {"500Units", manyUnits}} {
+		b.Run(c.name, func(b *testing.B) {
+			agent := startAgent(b)
+			agent.report("first", 1, func(int) time.Duration { return agent.time(c.config(0), v1.StateDone) })
+			agent.report("change", 5, func(i int) time.Duration { return agent.time(c.config(i+1), v1.StateDone) })
+			agent.Write(system.FailFile, "kubelet.service "+hostconfig.KubeletFile)
+			agent.report("rollback", 3, func(i int) time.Duration {
+				config := c.config(i + 10)
+				// Its path sorts before those of the shapes.
+				config.Files = slices.Insert(config.Files, 0, hostconfig.File{
+					Node: ign.Node{Path: hostconfig.KubeletFile}, Contents: []byte("apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\nmaxPods: 200\n"),
+				})
+				return agent.time(config, v1.StateDegraded)
+			})
+			agent.reportIdle()
+			agent.report("removal", 1, func(int) time.Duration { return agent.time(&hostconfig.Config{}, v1.StateDone) })
+		})
+	}
 }

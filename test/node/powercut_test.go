@@ -16,7 +16,7 @@ import (
 
 const (
 	bulkDir   = "/etc/bulk"
-	bulkFiles = 200
+	bulkFiles = 1000
 )
 
 func TestPowerCut(t *testing.T) {

@@ -24,6 +24,8 @@ const stateDir = "/var/lib/laminate"
 // Disk is the file tree of one host.
 type Disk struct {
 	root *os.Root
+	// top is the root too, as the start of each walk.
+	top *os.File
 	// StateDir is the canonical path of the agent's own, private directory.
 	StateDir string
 	// BeforeWrite, if set, is called ahead of each change and can refuse it.
@@ -44,6 +46,9 @@ func Open(dir string) (*Disk, error) {
 		return nil, err
 	}
 	d := &Disk{root: root}
+	if d.top, err = root.Open("."); err != nil {
+		return nil, errors.Join(err, root.Close())
+	}
 	if d.StateDir, err = Resolve(stateDir, d.Stat); err == nil {
 		err = d.makeParents(d.StateDir)
 	}
@@ -51,13 +56,13 @@ func Open(dir string) (*Disk, error) {
 		err = root.MkdirAll(relative(d.StateDir), 0o700)
 	}
 	if err != nil {
-		return nil, errors.Join(err, root.Close())
+		return nil, errors.Join(err, d.Close())
 	}
 	return d, nil
 }
 
 // Close releases the root.
-func (d *Disk) Close() error { return d.root.Close() }
+func (d *Disk) Close() error { return errors.Join(d.top.Close(), d.root.Close()) }
 
 // Outside returns the name by which the rest of the machine knows a path.
 func (d *Disk) Outside(name string) string { return filepath.Join(d.root.Name(), name) }
@@ -107,29 +112,24 @@ func Parents(name string) (parents []string) {
 
 // Stat describes a path without reading a file's contents.
 func (d *Disk) Stat(name string) (Entry, error) {
-	for _, parent := range Parents(name) {
-		if entry, err := d.lstat(parent); err != nil || entry.Kind != Directory {
-			return Entry{}, err
-		}
-	}
-	return d.lstat(name)
-}
-
-func (d *Disk) lstat(name string) (Entry, error) {
-	info, err := d.root.Lstat(relative(name))
-	if errors.Is(err, fs.ErrNotExist) {
+	fd, err := d.walk(name, unix.O_PATH)
+	if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) {
 		return Entry{}, nil
 	} else if err != nil {
 		return Entry{}, err
 	}
-	raw := info.Sys().(*syscall.Stat_t)
-	entry := Entry{Kind: Special, Mode: raw.Mode & 0o7777, UID: int(raw.Uid), GID: int(raw.Gid)}
-	switch info.Mode().Type() {
-	case 0:
+	defer unix.Close(fd)
+	var stat unix.Stat_t
+	if err := unix.Fstat(fd, &stat); err != nil {
+		return Entry{}, &fs.PathError{Op: "stat", Path: name, Err: err}
+	}
+	entry := Entry{Kind: Special, Mode: stat.Mode & 0o7777, UID: int(stat.Uid), GID: int(stat.Gid)}
+	switch stat.Mode & unix.S_IFMT {
+	case unix.S_IFREG:
 		entry.Kind = File
-	case fs.ModeDir:
+	case unix.S_IFDIR:
 		entry.Kind = Directory
-	case fs.ModeSymlink:
+	case unix.S_IFLNK:
 		entry.Kind, entry.Mode = Link, 0
 		entry.Target, err = d.root.Readlink(relative(name))
 	}
@@ -152,23 +152,36 @@ func (d *Disk) Read(name string) (Entry, error) {
 	return entry.WithData(data), err
 }
 
-// open lets the kernel refuse each link on the way. os.Root would follow one that a
-// user has swapped into a directory of theirs, such as ~/.ssh, since Stat looked.
-func (d *Disk) open(name string) (*os.File, error) {
-	file, err := d.root.Open(".")
-	for part := range strings.FieldsFuncSeq(name, func(r rune) bool { return r == '/' }) {
-		if err != nil {
-			break
+// walk opens a path and lets the kernel refuse each link on the way. os.Root would follow
+// one that a user has swapped into a directory of theirs, such as ~/.ssh.
+func (d *Disk) walk(name string, flags int) (int, error) {
+	top := int(d.top.Fd())
+	fd, parts := top, strings.Split(relative(path.Join("/", name)), "/")
+	for i, part := range parts {
+		mode := unix.O_PATH | unix.O_DIRECTORY
+		if i == len(parts)-1 {
+			mode = flags
 		}
-		var fd int
-		fd, err = unix.Openat(int(file.Fd()), part, unix.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
-		file.Close()
-		file = os.NewFile(uintptr(fd), name)
+		next, err := unix.Openat(fd, part, mode|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+		for errors.Is(err, unix.EINTR) {
+			next, err = unix.Openat(fd, part, mode|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+		}
+		if fd != top {
+			unix.Close(fd)
+		}
+		if fd = next; err != nil {
+			return -1, &fs.PathError{Op: "open", Path: name, Err: err}
+		}
 	}
+	return fd, nil
+}
+
+func (d *Disk) open(name string) (*os.File, error) {
+	fd, err := d.walk(name, unix.O_RDONLY|unix.O_NONBLOCK)
 	if err != nil {
-		return nil, &fs.PathError{Op: "open", Path: name, Err: err}
+		return nil, err
 	}
-	return file, nil
+	return os.NewFile(uintptr(fd), name), nil
 }
 
 // xattrs returns what it can, since many file systems have none. SELinux labels

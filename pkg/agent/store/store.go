@@ -6,7 +6,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"path"
+	"slices"
 
 	"github.com/laminate-project/laminate/pkg/agent/disk"
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
@@ -54,8 +56,19 @@ func (s Store) Save(state State) error {
 	return s.Disk.Put(s.path(stateFile), data)
 }
 
-// PutBlob keeps contents under their sum.
-func (s Store) PutBlob(sum string, data []byte) error { return s.putOnce(s.path(blobDir, sum), data) }
+// PutBlobs keeps contents under their sums.
+func (s Store) PutBlobs(blobs map[string][]byte) error {
+	var changes []disk.Change
+	for _, sum := range slices.Sorted(maps.Keys(blobs)) {
+		name := s.path(blobDir, sum)
+		if entry, err := s.Disk.Stat(name); err != nil {
+			return err
+		} else if entry.Kind != disk.File {
+			changes = append(changes, disk.Change{Path: name, Entry: disk.Private(blobs[sum])})
+		}
+	}
+	return s.Disk.WriteAll(changes)
+}
 
 func (s Store) putOnce(name string, data []byte) error {
 	if entry, err := s.Disk.Stat(name); err != nil || entry.Kind == disk.File {

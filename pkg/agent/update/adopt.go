@@ -68,7 +68,7 @@ func (e *Engine) claim(ctx context.Context, rendered *store.Rendered) error {
 		p.add(store.Write{Path: name, Record: &want.Managed}, want)
 	}
 	next.Paths = e.pathsAfter(p.update)
-	if err := e.putBlobs(p); err != nil {
+	if err := e.store.PutBlobs(p.blobs); err != nil {
 		return err
 	}
 	return e.save(next)

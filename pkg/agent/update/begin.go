@@ -2,7 +2,6 @@ package update
 
 import (
 	"context"
-	"maps"
 	"slices"
 
 	"github.com/laminate-project/laminate/pkg/agent/store"
@@ -27,7 +26,7 @@ func (e *Engine) Begin(ctx context.Context, p *Prepared) error {
 		return err
 	}
 	e.configs[p.target.Name] = p.target
-	if err := e.putBlobs(p); err != nil {
+	if err := e.store.PutBlobs(p.blobs); err != nil {
 		return err
 	}
 	// A rollback needs room for the old contents, and for two copies of the state.
@@ -40,15 +39,6 @@ func (e *Engine) Begin(ctx context.Context, p *Prepared) error {
 		return err
 	}
 	return e.save(next)
-}
-
-func (e *Engine) putBlobs(p *Prepared) error {
-	for _, sum := range slices.Sorted(maps.Keys(p.blobs)) {
-		if err := e.store.PutBlob(sum, p.blobs[sum]); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func kernelArguments(rendered *store.Rendered) []string {

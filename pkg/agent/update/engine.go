@@ -60,7 +60,7 @@ func (e *Engine) config(name string) (*store.Rendered, error) {
 	return e.configs[name], nil
 }
 
-// save changes the state on disk first, so that memory is never ahead of it.
+// save changes the state on disk first, so that a failure leaves memory as it was.
 func (e *Engine) save(next store.State) error {
 	if err := e.store.Save(next); err != nil {
 		return err

@@ -3,11 +3,10 @@ package update
 import (
 	"cmp"
 	"context"
-	"errors"
 	"maps"
+	"math"
 	"slices"
 	"strings"
-	"syscall"
 
 	"k8s.io/klog/v2"
 
@@ -23,71 +22,82 @@ func (e *Engine) writeFiles(ctx context.Context, u store.Update) error {
 			writes[i].Before, writes[i].After = write.After, write.Before
 		}
 	}
-	slices.SortFunc(writes, compareWrites)
+	writes = slices.DeleteFunc(writes, func(write store.Write) bool { return write.Before.Same(write.After) })
+	slices.SortFunc(writes, func(a, b store.Write) int {
+		return cmp.Or(cmp.Compare(phase(a), phase(b)), strings.Compare(a.Path, b.Path))
+	})
 	var paths []string
+	for len(writes) > 0 && ctx.Err() == nil {
+		size := 1
+		for size < min(len(writes), disk.BatchSize) && phase(writes[size]) == phase(writes[0]) {
+			size++
+		}
+		if err := e.write(writes[:size], u.Failure == ""); err != nil {
+			return err
+		}
+		for _, write := range writes[:size] {
+			paths = append(paths, write.Path)
+		}
+		writes = writes[size:]
+	}
+	return cmp.Or(ctx.Err(), e.system.Relabel(ctx, paths))
+}
+
+// phase orders writes, and those of one phase are independent. Directories are emptied
+// before they are removed, and made before they are filled. So the kubelet's flag goes
+// before its directory, and comes after.
+func phase(w store.Write) int {
+	const first, last = math.MinInt32, math.MaxInt32
+	switch depth := strings.Count(w.Path, "/"); {
+	case w.After.Kind == disk.Absent && w.Before.Kind != disk.Directory:
+		return first
+	case w.After.Kind == disk.Absent:
+		return -depth
+	case w.After.Kind == disk.Directory:
+		return depth
+	case w.After.Kind == disk.File && w.After.Target != "": // a hard link
+		return last
+	default:
+		return last - 1
+	}
+}
+
+func (e *Engine) write(writes []store.Write, forward bool) error {
+	d := e.store.Disk
+	var changes []disk.Change
+	var done []string
 	for _, write := range writes {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		if write.Before.Same(write.After) {
-			continue
-		}
-		if err := e.write(write, u.Failure == ""); err != nil {
-			return err
-		}
-		paths = append(paths, write.Path)
-	}
-	return e.system.Relabel(ctx, paths)
-}
-
-// compareWrites empties directories before it removes them, and makes them before
-// it fills them. So the kubelet's flag goes before its directory, and comes after.
-func compareWrites(a, b store.Write) int {
-	const removeFile, removeDirectory, makeDirectory, makeFile, makeHardLink = 0, 1, 2, 3, 4
-	rank := func(w store.Write) int {
-		switch {
-		case w.After.Kind == disk.Absent && w.Before.Kind != disk.Directory:
-			return removeFile
-		case w.After.Kind == disk.Absent:
-			return removeDirectory
-		case w.After.Kind == disk.Directory:
-			return makeDirectory
-		case w.After.Kind == disk.File && w.After.Target != "":
-			return makeHardLink
-		default:
-			return makeFile
-		}
-	}
-	if rank(a) == removeDirectory && rank(b) == removeDirectory {
-		a, b = b, a
-	}
-	return cmp.Or(rank(a)-rank(b), strings.Compare(a.Path, b.Path))
-}
-
-func (e *Engine) write(write store.Write, forward bool) error {
-	d, entry := e.store.Disk, write.After
-	present, err := d.Read(write.Path)
-	if err != nil {
-		return err
-	}
-	if present.Same(entry) {
-		return d.Sweep(write.Path)
-	}
-	managed, known := e.state.Paths[write.Path]
-	drifted := forward && known && !managed.Shared && present.Sum != managed.Written.Sum
-	if present.Kind == disk.File && present.Sum != entry.Sum && (drifted || present.Sum != write.Before.Sum) {
-		kept, err := e.store.KeepEdit(write.Path, present)
+		present, err := d.Read(write.Path)
 		if err != nil {
 			return err
 		}
-		klog.InfoS("Overwriting a file that was edited by hand", "path", write.Path, "copy", kept)
+		if present.Same(write.After) { // by a pass that may have died before it had tidied up or synced
+			done = append(done, write.Path)
+			err = d.Sweep(write.Path)
+		} else if err = e.keepEdit(write, present, forward); err == nil {
+			write.After.Data, err = e.contents(write.After)
+			changes = append(changes, disk.Change{Path: write.Path, Entry: write.After})
+		}
+		if err != nil {
+			return err
+		}
 	}
-	if entry.Data, err = e.contents(entry); err != nil {
+	if err := d.WriteAll(changes); err != nil {
 		return err
 	}
-	err = d.Write(write.Path, entry)
-	if entry.Kind == disk.Absent && errors.Is(err, syscall.ENOTEMPTY) {
-		return nil // what others have put in a directory is theirs
+	return d.SyncParents(done)
+}
+
+// keepEdit saves a copy of what a write is about to replace, if that was edited by hand.
+func (e *Engine) keepEdit(write store.Write, present disk.Entry, forward bool) error {
+	managed, known := e.state.Paths[write.Path]
+	drifted := forward && known && !managed.Shared && present.Sum != managed.Written.Sum
+	if present.Kind != disk.File || present.Sum == write.After.Sum || !drifted && present.Sum == write.Before.Sum {
+		return nil
+	}
+	kept, err := e.store.KeepEdit(write.Path, present)
+	if err == nil {
+		klog.InfoS("Overwriting a file that was edited by hand", "path", write.Path, "copy", kept)
 	}
 	return err
 }

@@ -180,3 +180,30 @@ func TestUnreadableStateIsRefused(t *testing.T) {
 		contains(t, "error", fmt.Sprint(err), want)
 	}
 }
+
+func TestLongUpdateRepeatsLittleAfterAKill(t *testing.T) {
+	const units = 40
+	many := func() *config {
+		c := empty()
+		for i := range units {
+			name := fmt.Sprintf("%02d.service", i)
+			c.unit(name, wanted, true).file(fmt.Sprint("/etc/a/", i%2, "/b/", i), name)
+			c.OnChange = append(c.OnChange, mcv1.ChangeRule{Unit: name, Actions: []mcv1.Action{{Type: mcv1.ActionRestart, Restart: &mcv1.Service{ServiceName: name}}}})
+		}
+		c.OnChange = append(c.OnChange, mcv1.ChangeRule{Path: "/etc/a", Actions: []mcv1.Action{{Type: mcv1.ActionNone}}})
+		return c
+	}
+	after := hostOn(t, many()).whole()
+	for n, killed := 0, true; killed; n += 13 {
+		h := hostOn(t, empty())
+		killed = h.killedAt(n, func() { must(t, h.try(many())) })
+		if h.engine.State().Update == nil && killed {
+			continue
+		}
+		must(t, h.engine.Run(t.Context()))
+		equal(t, fmt.Sprint("host after a kill at ", n), h.whole(), after)
+		actions := h.actions()
+		equal(t, "at most three are repeated", len(actions) <= 1+units+3, true)
+		equal(t, "distinct actions", len(slices.Compact(slices.Sorted(slices.Values(actions)))), 1+units)
+	}
+}

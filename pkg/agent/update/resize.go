@@ -30,7 +30,7 @@ func (e *Engine) Resize(ctx context.Context) error {
 	if err := e.deleteKubeletState(); err != nil {
 		return err
 	}
-	if err := e.store.PutBlob(file.Sum, file.Data); err != nil {
+	if err := e.store.PutBlobs(map[string][]byte{file.Sum: file.Data}); err != nil {
 		return err
 	}
 	if err := e.store.Disk.Write(name, file); err != nil {

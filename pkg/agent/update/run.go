@@ -53,11 +53,23 @@ func (e *Engine) forward(ctx context.Context, u store.Update) error {
 		return err
 	}
 	if u.Next++; u.Next < len(u.Steps) {
-		return e.saveUpdate(u)
+		return e.advance(u)
 	}
 	next := e.state
 	next.Current, next.Paths = u.Target, e.pathsAfter(u)
 	return e.finish(next, store.Result{Attempt: u.Attempt, State: mcv1.StateDone})
+}
+
+// advance saves progress. The state is as large as the update, so within a long run of
+// actions on units it is saved only now and then, and an interruption repeats a few.
+func (e *Engine) advance(u store.Update) error {
+	const mostSaves = 16
+	done, next := u.Steps[u.Next-1], u.Steps[u.Next]
+	if done.Unit == "" || next.Unit == "" || slices.Contains(system.NodeServices, done.Unit) || u.Next%(len(u.Steps)/mostSaves+1) == 0 {
+		return e.saveUpdate(u)
+	}
+	e.state.Update = &u
+	return nil
 }
 
 func (e *Engine) finish(next store.State, result store.Result) error {
@@ -113,7 +125,7 @@ func (e *Engine) backward(ctx context.Context, u store.Update) error {
 		klog.ErrorS(failure, "A step of the rollback failed", "step", step)
 	}
 	if u.Next++; u.Next < len(u.Steps) {
-		return e.saveUpdate(u)
+		return e.advance(u)
 	}
 	result := store.Result{Attempt: u.Attempt, State: mcv1.StateDegraded, Reason: "rolled back from " + u.Target + ": " + u.Failure}
 	if failure != nil {
@@ -172,8 +184,7 @@ func disables(u store.Update, unit string) bool {
 		if u.Failure != "" {
 			from, to = to, from
 		}
-		enabling, _ := path.Match(hostconfig.UnitDir+"/*", path.Dir(write.Path))
-		return enabling && path.Base(write.Path) == unit && from.Kind == disk.Link && to.Kind == disk.Absent
+		return from.Kind == disk.Link && to.Kind == disk.Absent && path.Base(write.Path) == unit && path.Dir(path.Dir(write.Path)) == hostconfig.UnitDir
 	})
 }
 
