@@ -4,7 +4,8 @@ paths:
   actions: [{type: Drain}, &restart-crio {type: Restart, restart: {serviceName: crio.service}}]
 - path: /etc/crio/crio.conf.d/90-ctrcfg-logLevel
   actions: [&reload-crio {type: Reload, reload: {serviceName: crio.service}}]
-- {path: /etc/crio/crio.conf.d/90-ctrcfg-defaultRuntime, actions: [*reload-crio]}
+# A reload would take this too, but CRI-O then stays up with a runtime that it lacks.
+- {path: /etc/crio/crio.conf.d/90-ctrcfg-defaultRuntime, actions: [*restart-crio]}
 - {path: /etc/crio/crio.conf.d/90-ctrcfg-pidsLimit, actions: [*restart-crio]}
 - {path: /etc/crio/crio.conf.d/90-ctrcfg-logSizeMax, actions: [*restart-crio]}
 - {path: /etc/crio/crio.conf.d/90-ctrcfg-overlaySize, actions: [*restart-crio]}

@@ -75,6 +75,7 @@ func TestLeastAction(t *testing.T) {
 		{"sizing off", nil, files(hostconfig.SizingFile, `{"autoSizingReserved":false}`), "[]", plan.None},
 		{"sizing on", nil, files(hostconfig.SizingFile, `{"autoSizingReserved":true}`), cleared, plan.Drain},
 		{"CRI-O log level", nil, files(hostconfig.CRIODir+"/90-ctrcfg-logLevel", ""), "[reload crio.service]", plan.Reload},
+		{"CRI-O default runtime, which only a start checks", nil, files(hostconfig.CRIODir+"/90-ctrcfg-defaultRuntime", ""), "[restart crio.service]", plan.Restart},
 		{"restart covers reload", nil, files(hostconfig.CRIODir+"/90-ctrcfg-logLevel", "", hostconfig.CRIODir+"/90-ctrcfg-pidsLimit", ""), "[restart crio.service]", plan.Restart},
 		{"mirrors", nil, files(hostconfig.ContainerdHostsDir+"/a.test/hosts.toml", ""), "[]", plan.None},
 		{"SSH keys", nil, keys, "[]", plan.None},

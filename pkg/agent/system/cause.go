@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 )
 
@@ -42,9 +41,10 @@ var causes = []struct {
 
 var exitStatus = regexp.MustCompile(`Main process exited, code=exited, status=([1-9][0-9]{0,2})/`)
 
-// causeIn returns the last known cause in a unit's log, or else its last exit status, or nothing.
+// causeIn takes a unit's log, newest line first. It returns the latest known cause, or else
+// the latest exit status, or nothing.
 func causeIn(log string) (says string) {
-	for _, line := range slices.Backward(strings.Split(log, "\n")) {
+	for line := range strings.Lines(log) {
 		for _, cause := range causes {
 			if match := cause.logged.FindStringSubmatchIndex(line); match != nil {
 				return string(cause.logged.ExpandString(nil, cause.says, line, match))
@@ -61,7 +61,8 @@ func causeIn(log string) (says string) {
 // on it or else since the boot, and where to read more.
 func (s *Systemd) explain(ctx context.Context, unit string, failure error) error {
 	// Without a journal the failure still has to be reported.
-	log, _ := run(ctx, "", "journalctl", "--boot", "--unit="+unit, fmt.Sprintf("--since=@%d", max(s.acted[unit].Unix(), 0)), "--lines=1000", "--output=cat")
+	since := fmt.Sprintf("--since=@%d", max(s.acted[unit].Unix(), 0))
+	log, _ := run(ctx, "", "journalctl", "--boot", "--unit="+unit, since, "--reverse", "--lines=1000", "--output=cat")
 	if cause := causeIn(log); cause != "" {
 		failure = fmt.Errorf("%w; its journal shows that %s", failure, cause)
 	}

@@ -2,6 +2,7 @@ package system
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -55,7 +56,9 @@ func TestCauseQuotesNoLog(t *testing.T) {
 		"s3cret" + exited: "it exited with status 1",
 		"s3cret":          "",
 	} {
-		if got := causeIn(log); got != want {
+		lines := strings.Split(log, "\n")
+		slices.Reverse(lines)
+		if got := causeIn(strings.Join(lines, "\n")); got != want {
 			t.Errorf("%q: got %q, want %q", log, got, want)
 		}
 	}

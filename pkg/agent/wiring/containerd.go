@@ -29,10 +29,11 @@ const (
 	hostsSection = "\n[%s]" + mark + hostsLine + "\n"
 )
 
-// insertions match those texts. Released agents wrote them, so they must stay.
+// insertions match those texts, also once an editor has saved them with CRLF.
+// Released agents wrote them, so they must stay.
 var insertions = func() (patterns []*regexp.Regexp) {
 	for _, text := range []string{importLine, importLast, importFirst, hostsSection, hostsLine, hostsValue} {
-		pattern := strings.NewReplacer("%q", `"[^"\n]*"`, "%s", `[^\]\n]*`).Replace(regexp.QuoteMeta(text))
+		pattern := strings.NewReplacer("%q", `"[^"\n]*"`, "%s", `[^\]\n]*`, "\n", `\r?\n`).Replace(regexp.QuoteMeta(text))
 		patterns = append(patterns, regexp.MustCompile(pattern))
 	}
 	return patterns

@@ -63,6 +63,17 @@ func TestUnwireSparesWhatTheAdminBuiltOnIt(t *testing.T) {
 	}
 }
 
+func TestUnwireAfterSavingWithCRLF(t *testing.T) {
+	crlf := func(data []byte) []byte { return bytes.ReplaceAll(data, []byte("\n"), []byte("\r\n")) }
+	for _, text := range containerdFiles {
+		original := []byte(strings.ReplaceAll(text, "\r", ""))
+		wired, err := wire(original)
+		if got := wiring.Unwire(crlf(wired)); err != nil || !bytes.Equal(got, crlf(original)) {
+			t.Errorf("%q came back as %q: %v", crlf(original), got, err)
+		}
+	}
+}
+
 func FuzzContainerdEdits(f *testing.F) {
 	for _, text := range append(containerdFiles, "imports = 1", "imports = [[1], {a = 1}]", "plugins = {cri = {registry = {config_path = ''}}}") {
 		f.Add([]byte(text))
