@@ -17,9 +17,9 @@ import (
 	"github.com/laminate-project/laminate/test/scripted"
 )
 
-// TestMain fixes the seed. Pass -rapid.seed=0 for a random one, and -rapid.checks for more runs.
+// These are defaults: the command line is parsed later.
 func TestMain(m *testing.M) {
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "300", "rapid.steps": "80", "rapid.nofailfile": "true"} {
+	for name, value := range map[string]string{"rapid.checks": "300", "rapid.steps": "80"} {
 		if err := flag.Set(name, value); err != nil {
 			panic(err)
 		}

@@ -165,76 +165,6 @@ func (s *Standing) urgency() int {
 	}
 }
 
-// failure says how a node has failed, or returns nil.
-func (d *decider) failure(s *Standing) *Why {
-	const retry = "correct the config, or run `laminate retry %s`"
-	pool, admission := d.Pool.Name, s.admission
-	switch {
-	case s.reportsFailure() && s.answered(admission):
-		reason := ReasonNodeFailed
-		if s.State == mcv1.StateUnreconcilable {
-			reason = ReasonUnreconcilable
-		}
-		return because(reason, "%s on %s: %s", s.State, quoted(s.Desired), quoted(cmp.Or(s.Reason, "no reason given"))).fix(retry, pool)
-	case admission == nil || !s.Has(admission) || s.done(admission):
-		return nil
-	case s.asks(mcv1.DrainPrefix):
-		if s.DrainStarted == "" || !d.passed(s.DrainStarted.Time().Add(d.policy.drainTimeout)) {
-			return nil
-		}
-		return because(ReasonDrainTimeout, "not drained within %s: %s", d.policy.drainTimeout, quoted(cmp.Or(s.DrainBlocked, "its pods have not stopped"))).
-			fix("free the pods, then run `laminate retry %s`", pool)
-	case admission.Down:
-		return nil
-	}
-	heard := admission.Since.Time()
-	if drained := s.DrainFinished.Time(); drained.After(heard) {
-		heard = drained
-	}
-	if !d.passed(heard.Add(silenceLimit)) {
-		return nil
-	}
-	return because(ReasonNodeSilent, "no result for %s after %.0f minutes", admission.Config, silenceLimit.Minutes()).
-		fix("check the node and its laminate-agent service, then run `laminate retry %s`", pool)
-}
-
-// takeRetry reports whether the retry annotation has a new value.
-func (d *decider) takeRetry() bool {
-	value := d.Pool.Annotations[mcv1.RetryAnnotation]
-	if value == "" || value == d.progress.ObservedRetry {
-		return false
-	}
-	d.progress.ObservedRetry, d.progress.HaltedBy, d.progress.BlockedSince = value, "", ""
-	return true
-}
-
-// noteFailures updates the halt, the nodes to retry and the pools to take over from.
-func (d *decider) noteFailures(retry bool) {
-	d.retrying = map[string]bool{}
-	var takingOver []string
-	for i := range d.Nodes {
-		s := &d.Nodes[i]
-		if s.Name == d.progress.HaltedBy && s.done(s.admission) {
-			d.progress.HaltedBy = ""
-		}
-		if former := poolOfConfig(s.Desired); former != "" && former != d.Pool.Name && !slices.Contains(takingOver, former) &&
-			(retry || d.livePools[former] != nil || slices.Contains(d.progress.TakingOver, former)) {
-			takingOver = append(takingOver, former)
-		}
-	}
-	for i := range d.Nodes {
-		switch s := &d.Nodes[i]; {
-		case s.failure == nil || s.Desired != d.Target || d.Target == "":
-		case retry || slices.Contains(d.progress.Retrying, s.Name):
-			d.retrying[s.Name] = true
-		case d.progress.HaltedBy == "":
-			d.progress.HaltedBy = s.Name
-		}
-	}
-	slices.Sort(takingOver)
-	d.progress.TakingOver = takingOver
-}
-
 // need sets the config that a node should be admitted to.
 func (d *decider) need(s *Standing) {
 	given := s.admission != nil && poolOfConfig(s.admission.Config) == d.Pool.Name
@@ -320,33 +250,6 @@ func (d *decider) passed(t time.Time) bool {
 		d.Wake = t
 	}
 	return false
-}
-
-// Waves groups the nodes that are not updated as they would go if each took equally
-// long and nothing but the budget held them. A node that the budget would never
-// reach, because of others that stay unavailable, is in no wave.
-func (d *Decision) Waves() [][]string {
-	var already, others []string
-	room := min(d.Budget, maxAdmitted)
-	for i := range d.Nodes {
-		s := &d.Nodes[i]
-		room -= count(s.Out && (s.Cordoned && !s.OwnCordon || !s.Ready && s.Phase != Updating))
-		switch {
-		case s.Phase == Updated:
-		case s.Out || s.Unconfigured:
-			already = append(already, s.Name)
-		default:
-			others = append(others, s.Name)
-		}
-	}
-	switch {
-	case d.Budget == 0:
-		return nil
-	case room <= 0:
-		return slices.Collect(slices.Chunk(already, min(d.Budget, maxAdmitted)))
-	default:
-		return slices.Collect(slices.Chunk(append(already, others...), room))
-	}
 }
 
 func count(holds bool) int {

@@ -2,8 +2,6 @@ package rollout
 
 import (
 	"slices"
-
-	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
 )
 
 // Forecast is how a rollout would go if it began now.
@@ -39,15 +37,29 @@ func Foresee(in Input) Forecast {
 	return forecast
 }
 
-// Pinned says that a pool does not follow its objects, and how it can again. It
-// returns nil for a pool with no pin.
-func Pinned(pool *mcv1.MachineConfigPool) *Why {
-	why := because(ReasonPinned, "pool %s is pinned to %s", pool.Name, quoted(pool.Pin()))
-	switch {
-	case pool.Annotations[mcv1.PinAnnotation] != "":
-		return why.fix("run `laminate rollback %s --clear` to follow the objects again", pool.Name)
-	case pool.Pin() != "":
-		return why.fix("remove spec.rollout.pinnedConfig to follow the objects again")
+// Waves groups the nodes that are not updated as they would go if each took equally
+// long and nothing but the budget held them. A node that the budget would never
+// reach, because of others that stay unavailable, is in no wave.
+func (d *Decision) Waves() [][]string {
+	var already, others []string
+	room := min(d.Budget, maxAdmitted)
+	for i := range d.Nodes {
+		s := &d.Nodes[i]
+		room -= count(s.Out && (s.Cordoned && !s.OwnCordon || !s.Ready && s.Phase != Updating))
+		switch {
+		case s.Phase == Updated:
+		case s.Out || s.Unconfigured:
+			already = append(already, s.Name)
+		default:
+			others = append(others, s.Name)
+		}
 	}
-	return nil
+	switch {
+	case d.Budget == 0:
+		return nil
+	case room <= 0:
+		return slices.Collect(slices.Chunk(already, min(d.Budget, maxAdmitted)))
+	default:
+		return slices.Collect(slices.Chunk(append(already, others...), room))
+	}
 }

@@ -74,38 +74,6 @@ func (d *decider) survey() {
 	d.halt = Halt(d.Pool.Name, d.progress.HaltedBy)
 }
 
-// Halt says that a node's failure halts a pool. It returns nil for no node.
-func Halt(pool, node string) *Why {
-	if node == "" {
-		return nil
-	}
-	return because(ReasonHalted, "node %s failed on this target", node).fix("correct the config, or run `laminate retry %s`", pool)
-}
-
-// Hold says why no node of a pool is updated, or returns nil.
-func Hold(pool *mcv1.MachineConfigPool) *Why {
-	reason, held := pool.Annotations[mcv1.HoldAnnotation]
-	switch {
-	case pool.DeletionTimestamp != nil:
-		return because(ReasonPoolDeleted, "the pool is being deleted")
-	case pool.Spec.Paused:
-		return because(ReasonPaused, "the pool is paused").fix("set spec.paused to false")
-	case held:
-		return because(ReasonHeld, "the pool is held: %s", quoted(cmp.Or(reason, "no reason given"))).fix("run `laminate resume %s`", pool.Name)
-	default:
-		return nil
-	}
-}
-
-// NodeHold says why a node is not updated whatever its pool does, or returns nil.
-func NodeHold(node *Node) *Why {
-	if !node.Held {
-		return nil
-	}
-	return because(ReasonNodeHeld, "the node is held: %s", quoted(cmp.Or(node.HoldReason, "no reason given"))).
-		fix("run `laminate resume node/NAME`")
-}
-
 // pinned reports whether the target is a pin. Nothing that is wrong with the
 // pool's objects then holds the rollout, or a rollback would fail when it is needed.
 func (d *decider) pinned() bool { return d.Pool.Pin() != "" && d.Pool.Pin() == d.Target }

@@ -23,7 +23,7 @@ import (
 // No garbage collector runs unless a test starts one, so it cannot tidy up after the controller.
 func TestMain(m *testing.M) {
 	// Defaults only: the command line is parsed later.
-	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "10"), flag.Set("rapid.nofailfile", "true")); err != nil {
+	if err := flag.Set("rapid.checks", "10"); err != nil {
 		panic(err)
 	}
 	harness.Main(m, sandbox.Options{})

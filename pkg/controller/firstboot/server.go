@@ -125,7 +125,7 @@ func (s *server) encode(ctx context.Context, name string, version *bootconfig.Ve
 		if kept, ok := s.encoded.Get(key); ok {
 			return kept.(*encoding), nil
 		}
-		rendered, err := s.view.Rendered(ctx, name)
+		rendered, err := s.view.Fetch(ctx, name)
 		if err != nil {
 			return nil, err
 		}

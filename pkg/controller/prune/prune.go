@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -50,6 +51,8 @@ type family struct {
 	// pool is nil if the pool is gone or going.
 	pool    *evaluate.Pool
 	configs []*mcv1.MachineConfig
+	// named asks the API server, once in a pass, which configs the nodes name.
+	named func() (sets.Set[string], error)
 }
 
 func (c *controller) sync(ctx context.Context, _ string) (time.Duration, error) {
@@ -58,9 +61,10 @@ func (c *controller) sync(ctx context.Context, _ string) (time.Duration, error) 
 	if err := c.fleet.Read(ctx, func(w *evaluate.World, f *rollout.Fleet) { world, used = w, f.InUse() }); err != nil {
 		return 0, err
 	}
+	named := sync.OnceValues(func() (sets.Set[string], error) { return c.namedByNodes(ctx) })
 	var families []family
 	for pool, configs := range world.Stored {
-		families = append(families, family{world.Pool(pool), configs})
+		families = append(families, family{world.Pool(pool), configs, named})
 	}
 	return 0, pass.Each(families, func(f family) error { return c.syncFamily(ctx, f, used) })
 }
@@ -81,7 +85,7 @@ func (c *controller) syncFamily(ctx context.Context, f family, used sets.Set[str
 	var unused []*mcv1.MachineConfig
 	for _, config := range f.configs {
 		inUse := used.Has(config.Name) || config.Name == current
-		errs = append(errs, c.protect(ctx, config, inUse))
+		errs = append(errs, c.protect(ctx, f, config, inUse))
 		if !inUse {
 			unused = append(unused, config)
 		}
@@ -92,12 +96,12 @@ func (c *controller) syncFamily(ctx context.Context, f family, used sets.Set[str
 		expired := slices.DeleteFunc(rollout.Expired(f.pool.Object, unused), func(config *mcv1.MachineConfig) bool {
 			return controllerutil.ContainsFinalizer(config, mcv1.InUseFinalizer)
 		})
-		errs = append(errs, c.remove(ctx, f.pool.Object, expired))
+		errs = append(errs, c.remove(ctx, f, expired))
 	}
 	return errors.Join(errs...)
 }
 
-func (c *controller) protect(ctx context.Context, config *mcv1.MachineConfig, inUse bool) error {
+func (c *controller) protect(ctx context.Context, f family, config *mcv1.MachineConfig, inUse bool) error {
 	if inUse == controllerutil.ContainsFinalizer(config, mcv1.InUseFinalizer) || inUse && config.DeletionTimestamp != nil {
 		return nil
 	}
@@ -107,7 +111,7 @@ func (c *controller) protect(ctx context.Context, config *mcv1.MachineConfig, in
 	} else {
 		controllerutil.RemoveFinalizer(next, mcv1.InUseFinalizer)
 		if config.DeletionTimestamp != nil { // so this write deletes it
-			if err := c.confirmUnused(ctx, config); err != nil {
+			if err := f.confirmUnused(config); err != nil {
 				return err
 			}
 		}
@@ -118,15 +122,15 @@ func (c *controller) protect(ctx context.Context, config *mcv1.MachineConfig, in
 	return nil
 }
 
-func (c *controller) remove(ctx context.Context, pool *mcv1.MachineConfigPool, expired []*mcv1.MachineConfig) error {
+func (c *controller) remove(ctx context.Context, f family, expired []*mcv1.MachineConfig) error {
 	if len(expired) == 0 {
 		return nil
 	}
-	if err := c.confirmUnused(ctx, expired...); err != nil {
+	if err := f.confirmUnused(expired...); err != nil {
 		return err
 	}
 	// Nothing could render a deleted config again, so look for a pin that the cache lacks.
-	if err := c.fleet.View.ConfirmUnchanged(ctx, pool); err != nil {
+	if err := c.fleet.View.ConfirmUnchanged(ctx, f.pool.Object); err != nil {
 		return err
 	}
 	for _, config := range expired {
@@ -138,23 +142,23 @@ func (c *controller) remove(ctx context.Context, pool *mcv1.MachineConfigPool, e
 	return nil
 }
 
-// confirmUnused asks the API server whether a node names one of the configs, since
-// a new leader's cache may not show what the last one handed out. It costs a list of
-// the nodes about once per rollout.
-func (c *controller) confirmUnused(ctx context.Context, configs ...*mcv1.MachineConfig) error {
-	handedOut := sets.New[string]()
+// confirmUnused fails if a node names one of the configs, since a new leader's cache may not
+// show what the last one handed out. It costs a list of the nodes about once per rollout.
+func (f family) confirmUnused(configs ...*mcv1.MachineConfig) error {
 	for _, config := range rollout.History(configs) {
-		handedOut.Insert(config.Name)
+		if named, err := f.named(); err != nil {
+			return err
+		} else if named.Has(config.Name) {
+			return pass.ErrStale
+		}
 	}
-	if len(handedOut) == 0 {
-		return nil
-	}
-	named := false
+	return nil
+}
+
+func (c *controller) namedByNodes(ctx context.Context) (sets.Set[string], error) {
+	named := sets.New[string]()
 	_, err := c.fleet.View.EachLive(ctx, view.KindNode, func(node metav1.Object) {
-		named = named || handedOut.HasAny(node.GetAnnotations()[mcv1.CurrentConfigAnnotation], node.GetAnnotations()[mcv1.DesiredConfigAnnotation])
+		named.Insert(node.GetAnnotations()[mcv1.CurrentConfigAnnotation], node.GetAnnotations()[mcv1.DesiredConfigAnnotation])
 	})
-	if named {
-		return pass.ErrStale
-	}
-	return err
+	return named, err
 }

@@ -32,8 +32,6 @@ type controller struct {
 	view   *view.View
 	events pass.Events
 
-	// genuine holds, by pool name, the UID of a rendered object known to match its name.
-	genuine sync.Map
 	rest    pass.Rest[*evaluate.Pool]
 	metrics collector
 }

@@ -25,16 +25,13 @@ func (c *controller) store(ctx context.Context, pool *evaluate.Pool) error {
 		if err := c.client.Create(ctx, rendered); err != nil {
 			return fmt.Errorf("create %s: %w", pool.Name, err)
 		}
-		c.genuine.Store(pool.Object.Name, rendered.UID)
+		c.view.Vouch(rendered)
 		return nil
 	}
-	if uid, _ := c.genuine.Load(pool.Object.Name); uid != existing.UID {
-		if _, err := c.view.Fetch(ctx, pool.Name); errors.Is(err, evaluate.ErrForged) {
-			return c.discard(ctx, existing)
-		} else if err != nil {
-			return err
-		}
-		c.genuine.Store(pool.Object.Name, existing.UID)
+	if err := c.view.Verify(ctx, existing); errors.Is(err, evaluate.ErrForged) {
+		return c.discard(ctx, existing)
+	} else if err != nil {
+		return err
 	}
 	return c.keep(ctx, pool.Object, existing)
 }

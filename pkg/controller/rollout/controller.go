@@ -216,7 +216,7 @@ func (c *controller) load(ctx context.Context, t *task, name string) (*hostconfi
 	if pool := t.evaluated; pool != nil && pool.Name == name {
 		return pool.Config, nil
 	}
-	config, err := c.fleet.View.Rendered(ctx, name)
+	config, err := c.fleet.View.Fetch(ctx, name)
 	if apierrors.IsNotFound(err) || errors.Is(err, evaluate.ErrForged) {
 		return nil, nil
 	}

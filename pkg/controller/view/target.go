@@ -16,26 +16,26 @@ import (
 // Target returns the target of a pool.
 func (v *View) Target(ctx context.Context, pool *evaluate.Pool) (evaluate.Target, error) {
 	return pool.Target(func(pin string) error {
-		if pool.StoredConfig(pin) == nil {
+		stored := pool.StoredConfig(pin)
+		if stored == nil {
 			return apierrors.NewNotFound(schema.GroupResource{Group: mcv1.Group, Resource: "machineconfigs"}, pin)
 		}
-		_, err := v.Rendered(ctx, pin)
-		return err
+		return v.Verify(ctx, stored)
 	})
 }
 
-// Rendered returns a rendered config. Its name covers its contents, so the answer
-// may come from memory even if the object is gone.
-func (v *View) Rendered(ctx context.Context, name string) (*hostconfig.Config, error) {
-	if config, ok := v.rendered.Get(name); ok {
-		return config.(*hostconfig.Config), nil
+// Verify checks a stored rendered config against its name. Such an object cannot
+// change, so one that has passed is not fetched again.
+func (v *View) Verify(ctx context.Context, stored *mcv1.MachineConfig) error {
+	if _, known := v.genuine.Get(stored.UID); known {
+		return nil
 	}
-	config, err := v.Fetch(ctx, name)
-	if err == nil {
-		v.rendered.Add(name, config)
-	}
-	return config, err
+	_, err := v.Fetch(ctx, stored.Name)
+	return err
 }
+
+// Vouch spares Verify the check of a rendered config that this process has created.
+func (v *View) Vouch(stored *mcv1.MachineConfig) { v.genuine.Add(stored.UID, nil) }
 
 // Fetch reads a rendered config from the API server and checks it against its name.
 func (v *View) Fetch(ctx context.Context, name string) (*hostconfig.Config, error) {
@@ -47,5 +47,6 @@ func (v *View) Fetch(ctx context.Context, name string) (*hostconfig.Config, erro
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", evaluate.ErrForged, err)
 	}
+	v.Vouch(&object)
 	return config, nil
 }

@@ -42,7 +42,8 @@ type View struct {
 	takingOver sync.Mutex
 	caughtUp   map[string]bool
 
-	rendered *lru.Cache
+	// genuine holds the UIDs of rendered configs that match their names.
+	genuine *lru.Cache
 }
 
 // listing is what a store held at one version, or later.
@@ -56,7 +57,7 @@ type listing struct {
 func New(ctx context.Context, mgr manager.Manager) (*View, error) {
 	v := &View{
 		cached: mgr.GetClient(), live: mgr.GetAPIReader(), stores: map[string]toolscache.Store{},
-		listed: map[string]listing{}, caughtUp: map[string]bool{}, rendered: lru.New(256),
+		listed: map[string]listing{}, caughtUp: map[string]bool{}, genuine: lru.New(4096),
 	}
 	for _, input := range append(Inputs(), &corev1.Node{}) {
 		informer, err := mgr.GetCache().GetInformer(ctx, input)
