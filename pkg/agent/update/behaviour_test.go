@@ -79,6 +79,7 @@ func TestWorkingKubeletsAreNotRefused(t *testing.T) {
 		{main: kubeletHeader + "maxParallelImagePulls: 5"},
 		{main: static + "evictionHard: {nodefs.available: 5%}\nreservedMemory: [{numaNode: 0, limits: {memory: 1Gi}}]"},
 		{main: static, "/etc/default/kubelet": "KUBELET_EXTRA_ARGS=--reserved-memory=0:memory=1124Mi"},
+		{main: static, "/etc/default/kubelet": "KUBELET_EXTRA_ARGS=--reserved-memory=0:memory=1Gi --eviction-hard=pid.available<5%"},
 		{main: "\ufeff" + strings.ReplaceAll(kubeletHeader, "\n", "\r\n")},
 		{hostconfig.UnitDir + "/kubelet.service.d/.hidden.conf": "[Service]\nEnvironment=KUBELET_EXTRA_ARGS=--max-pods=5"},
 	} {

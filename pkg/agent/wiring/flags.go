@@ -74,6 +74,9 @@ func ApplyFlags(settings Settings, args []string) map[string]string {
 			origins[key] = "--" + flag.name
 		}
 	}
+	if signals, _ := settings["evictionHard"].(Settings); origins["evictionHard"] != "" && signals["memory.available"] == nil {
+		signals["memory.available"] = signalOff
+	}
 	return origins
 }
 

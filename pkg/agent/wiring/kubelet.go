@@ -15,6 +15,9 @@ import (
 // Settings are kubelet settings, as JSON decodes them.
 type Settings = map[string]any
 
+// signalOff stands for an eviction signal that a host leaves out, and that so has no default.
+const signalOff = "0%"
+
 // MainDefaults returns, as a patch, the defaults that the kubelet derives from its
 // main file before it reads any drop-in, where they differ from the usual ones.
 func MainDefaults(main Settings) Settings {
@@ -23,7 +26,7 @@ func MainDefaults(main Settings) Settings {
 		patch["serializeImagePulls"] = false
 	}
 	if signals, set := main["evictionHard"].(Settings); set && signals["memory.available"] == nil && main["mergeDefaultEvictionSettings"] != true {
-		patch["evictionHard"] = Settings{"memory.available": "0%"}
+		patch["evictionHard"] = Settings{"memory.available": signalOff}
 	}
 	return patch
 }

@@ -68,6 +68,8 @@ func (t TOML) place(key string) string {
 	return strings.TrimRight(text, "/")
 }
 
+func (t TOML) access() [2]bool { return [2]bool{t["blocked"] == true, t["insecure"] == true} }
+
 // covering returns the one table that counts for a name, and what follows its prefix
 // there. Of two prefixes of one length, a wildcard counts.
 func (r Registries) covering(name string) (table TOML, rest string) {
@@ -98,7 +100,7 @@ func (r Registries) Over(own Registries) ([]byte, error) {
 		table := own.carryInto(r[prefix], prefix)
 		changed = changed || !reflect.DeepEqual(table, Registries{}.carryInto(r[prefix], prefix))
 		location := cmp.Or(table.place("location"), prefix)
-		if other := byLocation[location]; other != nil && (other["blocked"] != table["blocked"] || other["insecure"] != table["insecure"]) {
+		if other := byLocation[location]; other != nil && other.access() != table.access() {
 			return nil, fmt.Errorf("this host leads %s and %s to one location, where CRI-O cannot take different blocked or insecure settings; "+
 				"make their mirror sets and the host's tables agree", other["prefix"], prefix)
 		}

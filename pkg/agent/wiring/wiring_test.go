@@ -146,7 +146,7 @@ func TestUnappendAfterEdits(t *testing.T) {
 func TestFlagsBecomeSettings(t *testing.T) {
 	settings := wiring.Settings{"featureGates": wiring.Settings{"A": true}, "evictionHard": wiring.Settings{"a": "1"}}
 	wiring.ApplyFlags(settings, strings.Fields("kubelet --feature-gates B=false --eviction-hard=b<2 --runonce --healthz-port=9 --v=4 --node-ip=a"))
-	const want = "map[evictionHard:map[b:2] featureGates:map[A:true B:false] healthzPort:9 logging:map[verbosity:4] runOnce:true] http://127.0.0.1:9/healthz"
+	const want = "map[evictionHard:map[b:2 memory.available:0%] featureGates:map[A:true B:false] healthzPort:9 logging:map[verbosity:4] runOnce:true] http://127.0.0.1:9/healthz"
 	if got := fmt.Sprint(settings, " ", wiring.HealthzURL(settings)); got != want {
 		t.Errorf("got %s", got)
 	}
