@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
@@ -71,7 +72,7 @@ func (r Request) To(objects evaluate.Objects) (evaluate.Objects, []Change, error
 		i, exists := index[id]
 		switch {
 		case IsOutput(id) || slices.Contains(r.Deletions, id):
-		case previous[id] != nil && (previous[id].Object == manifest.Object || reflect.DeepEqual(previous[id].editable(), manifest.editable())):
+		case exists && looksAlike(all[i], manifest.Object):
 		case slices.Contains(objects.Missing, id.Kind):
 			return objects, nil, fmt.Errorf("the cluster has no CRD for %s; run laminate install", id)
 		case !exists:
@@ -121,6 +122,19 @@ func (r Request) pruned() (gone []finding.Object) {
 func IsOutput(id finding.Object) bool {
 	_, rendered := mcv1.RenderedPool(id.Name)
 	return rendered && id.Kind == mcv1.KindMachineConfig
+}
+
+// looksAlike spares most manifests the merge, which goes through JSON many times. It
+// may miss two objects that mean the same.
+func looksAlike(stored, written metav1.Object) bool {
+	spec := func(object metav1.Object) any { return reflect.ValueOf(object).Elem().FieldByName("Spec").Interface() }
+	annotations := func(object metav1.Object) map[string]string {
+		own := maps.Clone(object.GetAnnotations())
+		delete(own, corev1.LastAppliedConfigAnnotation)
+		return own
+	}
+	return maps.Equal(stored.GetLabels(), written.GetLabels()) && maps.Equal(annotations(stored), annotations(written)) &&
+		reflect.DeepEqual(spec(stored), spec(written))
 }
 
 // onto is kubectl's three-way merge. What the controller or anyone else has added to

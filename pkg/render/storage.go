@@ -70,30 +70,27 @@ func (m *merger) entry(kind SettingKind, node ign.Node, at *field.Path, replace 
 	}
 	e.layer, e.at = m.layer, at
 	e.record(override(&m.ledger, e.setting(""), "overwrite", &e.Overwrite, node.Overwrite))
-	// An owner is replaced whole: an inherited id beside a new name would be invalid.
-	// An empty name takes back an inherited one.
-	if owner := ownerText(node.User.ID, node.User.Name); owner != "" {
-		e.User = node.User
-		e.record(m.take(e.setting("user"), owner))
-	} else if node.User.Name != nil && ptr.Deref(e.User.Name, "") != "" {
-		e.User.Name = nil
-		e.record(m.take(e.setting("user"), nil))
-	}
-	if owner := ownerText(node.Group.ID, node.Group.Name); owner != "" {
-		e.Group = node.Group
-		e.record(m.take(e.setting("group"), owner))
-	} else if node.Group.Name != nil && ptr.Deref(e.Group.Name, "") != "" {
-		e.Group.Name = nil
-		e.record(m.take(e.setting("group"), nil))
-	}
+	m.owner(e, "user", &e.User, node.User)
+	m.owner(e, "group", (*ign.NodeUser)(&e.Group), ign.NodeUser(node.Group))
 	return e
 }
 
-func ownerText(id *int, name *string) string {
-	if id != nil {
-		return strconv.Itoa(*id)
+// owner replaces a user or group whole: an inherited id beside a new name would be invalid.
+func (m *merger) owner(e *entry, part string, merged *ign.NodeUser, next ign.NodeUser) {
+	var value any
+	switch {
+	case next.ID != nil:
+		*merged, value = next, strconv.Itoa(*next.ID)
+	case next.Name == nil:
+		return
+	case *next.Name != "":
+		*merged, value = next, *next.Name
+	case ptr.Deref(merged.Name, "") != "": // an empty name takes back an inherited one
+		merged.Name = nil
+	default:
+		return
 	}
-	return ptr.Deref(name, "")
+	e.record(m.take(e.setting(part), value))
 }
 
 // file merges decoded contents, so compression and hashes cannot outlive the

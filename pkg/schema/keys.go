@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -41,7 +42,7 @@ func Nearest(word string, candidates []string) string {
 	if len(word) > longestWord {
 		return ""
 	}
-	nearest, least := "", max(2, len(word)/3)+1
+	nearest, least := "", max(2, utf8.RuneCountInString(word)/3)+1
 	for _, candidate := range candidates {
 		if distance := levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(candidate)); distance < least {
 			nearest, least = candidate, distance

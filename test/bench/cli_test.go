@@ -63,9 +63,9 @@ func BenchmarkCommandsOnFleet(b *testing.B) {
 		pools, layers, configs, nodes int
 	}{
 		{"3-nodes", 1, 5, 1, 3},
+		{"2000-layers-in-100-pools", 100, 2000, 100, 100},
 		{"2000-nodes-in-20-pools", 20, 200, 100, 2000},
 		{"5000-nodes-in-one-pool", 1, 10, 5, 5000},
-		{"2000-layers-in-100-pools", 100, 2000, 100, 100},
 	} {
 		b.Run(shape.name, func(b *testing.B) {
 			harness.CleanUpAfter(b)

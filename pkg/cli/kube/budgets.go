@@ -37,7 +37,7 @@ func (c *Client) blockers(ctx context.Context) map[string]*rollout.Blocker {
 
 func (c *Client) readBlockers(ctx context.Context) (map[string]*rollout.Blocker, error) {
 	var list policyv1.PodDisruptionBudgetList
-	if err := c.policy.Get().Resource("poddisruptionbudgets").Do(ctx).Into(&list); err != nil {
+	if err := c.get(policyv1.SchemeGroupVersion.WithResource("poddisruptionbudgets")).Do(ctx).Into(&list); err != nil {
 		return nil, err
 	}
 	exhausted := rollout.InTheWay(list.Items)
@@ -49,7 +49,7 @@ func (c *Client) readBlockers(ctx context.Context) (map[string]*rollout.Blocker,
 		if selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector); err == nil { // the API server ignores any other
 			group.Go(func() error {
 				var pods corev1.PodList
-				err := c.core.Get().Namespace(budget.Namespace).Resource("pods").Param("labelSelector", selector.String()).Do(ctx).Into(&pods)
+				err := c.get(Resource("Pod")).Namespace(budget.Namespace).Param("labelSelector", selector.String()).Do(ctx).Into(&pods)
 				found[i] = rollout.Blockers(budget, pods.Items)
 				return err
 			})

@@ -11,15 +11,14 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 
+	configv1 "github.com/laminate-project/laminate/pkg/apis/config/v1"
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
 	"github.com/laminate-project/laminate/pkg/evaluate"
 	"github.com/laminate-project/laminate/pkg/finding"
@@ -33,9 +32,10 @@ type Client struct {
 	// Warn is told of a failure that leaves an answer incomplete, but still of use.
 	Warn func(error)
 
-	dynamic      dynamic.Interface
-	metadata     metadata.Interface
-	core, policy *rest.RESTClient
+	// groups has a client for each API version. They decode straight into typed objects,
+	// in a third of the time that the dynamic client takes.
+	groups   map[schema.GroupVersion]*rest.RESTClient
+	metadata metadata.Interface
 
 	// unserved has the optional kinds that the cluster turned out not to have.
 	unserved sync.Map
@@ -51,19 +51,29 @@ func NewClient(config *rest.Config) (*Client, error) {
 		return nil, fmt.Errorf("cannot use the kubeconfig: %w", err)
 	}
 	scheme := runtime.NewScheme()
-	errs := []error{corev1.AddToScheme(scheme), policyv1.AddToScheme(scheme), nil, nil, nil, nil}
-	builtIn := func(path string, version schema.GroupVersion) (*rest.RESTClient, error) {
+	errs := []error{corev1.AddToScheme(scheme), policyv1.AddToScheme(scheme), mcv1.AddToScheme(scheme), configv1.AddToScheme(scheme)}
+	c := &Client{Warn: func(error) {}, groups: map[schema.GroupVersion]*rest.RESTClient{}}
+	for _, group := range []struct {
+		path, contentType string
+		version           schema.GroupVersion
+	}{
+		// Most of a node is the list of its images, which protobuf makes cheap.
+		{"/api", runtime.ContentTypeProtobuf, corev1.SchemeGroupVersion}, {"/apis", runtime.ContentTypeProtobuf, policyv1.SchemeGroupVersion},
+		{"/apis", runtime.ContentTypeJSON, mcv1.GroupVersion}, {"/apis", runtime.ContentTypeJSON, configv1.GroupVersion},
+	} {
 		own := rest.CopyConfig(config)
-		own.APIPath, own.GroupVersion, own.ContentType = path, &version, runtime.ContentTypeProtobuf
+		own.APIPath, own.GroupVersion, own.ContentType = group.path, &group.version, group.contentType
 		own.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
-		return rest.RESTClientForConfigAndClient(own, transport)
+		c.groups[group.version], err = rest.RESTClientForConfigAndClient(own, transport)
+		errs = append(errs, err)
 	}
-	c := &Client{Warn: func(error) {}}
-	c.core, errs[2] = builtIn("/api", corev1.SchemeGroupVersion)
-	c.policy, errs[3] = builtIn("/apis", policyv1.SchemeGroupVersion)
-	c.dynamic, errs[4] = dynamic.NewForConfigAndClient(config, transport)
-	c.metadata, errs[5] = metadata.NewForConfigAndClient(config, transport)
-	return c, errors.Join(errs...)
+	c.metadata, err = metadata.NewForConfigAndClient(config, transport)
+	return c, errors.Join(append(errs, err)...)
+}
+
+// get starts a request to read a resource.
+func (c *Client) get(resource schema.GroupVersionResource) *rest.Request {
+	return c.groups[resource.GroupVersion()].Get().Resource(resource.Resource)
 }
 
 // Resource returns where the objects of a kind are served.
@@ -119,17 +129,6 @@ func (c *Client) Annotations(ctx context.Context, object finding.Object) (map[st
 }
 
 func (c *Client) machineConfig(ctx context.Context, name string) (*mcv1.MachineConfig, error) {
-	object, err := c.dynamic.Resource(Resource(mcv1.KindMachineConfig)).Get(ctx, name, metav1.GetOptions{})
-	if err != nil {
-		return nil, err
-	}
 	config := &mcv1.MachineConfig{}
-	return config, decode(object, config)
-}
-
-func decode(object *unstructured.Unstructured, into metav1.Object) error {
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, into); err != nil {
-		return fmt.Errorf("decode %s/%s: %w", object.GetKind(), object.GetName(), err)
-	}
-	return nil
+	return config, c.get(Resource(mcv1.KindMachineConfig)).Name(name).Do(ctx).Into(config)
 }

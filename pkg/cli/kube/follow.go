@@ -124,7 +124,7 @@ func (s source) informer(changed chan<- struct{}, failures chan<- error) (cache.
 		UpdateFunc: func(_, _ any) { offer(changed, struct{}{}) },
 		DeleteFunc: func(any) { offer(changed, struct{}{}) },
 	})
-	return informer, errors.Join(err, informer.SetTransform(s.convert),
+	return informer, errors.Join(err, informer.SetTransform(func(item any) (any, error) { return trim(item), nil }),
 		informer.SetWatchErrorHandlerWithContext(func(context.Context, *cache.Reflector, error) {}))
 }
 

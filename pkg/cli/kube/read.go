@@ -13,9 +13,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/rest"
 
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
 	"github.com/laminate-project/laminate/pkg/evaluate"
@@ -41,8 +41,6 @@ type source struct {
 	kind, selector string
 	list           func(context.Context, metav1.ListOptions) (runtime.Object, error)
 	watch          func(context.Context, metav1.ListOptions) (watch.Interface, error)
-	// convert gives an item its type. It leaves alone what it has converted before.
-	convert func(item any) (any, error)
 }
 
 func (s source) read(ctx context.Context) (items []any, err error) {
@@ -51,11 +49,18 @@ func (s source) read(ctx context.Context) (items []any, err error) {
 		return nil, err
 	}
 	err = meta.EachListItem(list, func(item runtime.Object) error {
-		converted, err := s.convert(item)
-		items = append(items, converted)
-		return err
+		items = append(items, trim(item))
+		return nil
 	})
 	return items, err
+}
+
+// trim drops what no command reads of a node.
+func trim(item any) any {
+	if node, ok := item.(*corev1.Node); ok {
+		return rollout.TrimNode(node)
+	}
+	return item
 }
 
 // sources takes MachineConfigs in two parts. Rendered configs, which are most of the
@@ -69,24 +74,23 @@ func (c *Client) sources(scope Scope) (sources []source) {
 		}
 	}
 	if scope == WithNodes {
-		sources = append(sources, c.nodes())
+		sources = append(sources, c.objectsOf(KindNode, ""))
 	}
 	return sources
 }
 
 func (c *Client) objectsOf(kind, selector string) source {
-	resource := c.dynamic.Resource(Resource(kind))
+	request := func(options metav1.ListOptions) *rest.Request {
+		return c.get(Resource(kind)).SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion)
+	}
 	return source{
-		kind: kind, selector: selector, watch: resource.Watch,
+		kind: kind, selector: selector,
 		list: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-			return resource.List(ctx, options)
+			return request(options).Do(ctx).Get()
 		},
-		convert: func(item any) (any, error) {
-			if object, ok := item.(*unstructured.Unstructured); ok {
-				typed := evaluate.Kinds()[kind].New()
-				return typed, decode(object, typed)
-			}
-			return item, nil
+		watch: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			options.Watch = true
+			return request(options).Watch(ctx)
 		},
 	}
 }
@@ -97,27 +101,6 @@ func (c *Client) metadataOf(kind, selector string) source {
 		kind: kind, selector: selector, watch: resource.Watch,
 		list: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			return resource.List(ctx, options)
-		},
-		convert: func(item any) (any, error) { return item, nil },
-	}
-}
-
-// nodes come in protobuf, since most of a node is the list of its images.
-func (c *Client) nodes() source {
-	return source{
-		kind: KindNode,
-		list: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-			return c.core.Get().Resource("nodes").SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion).Do(ctx).Get()
-		},
-		watch: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-			options.Watch = true
-			return c.core.Get().Resource("nodes").SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion).Watch(ctx)
-		},
-		convert: func(item any) (any, error) {
-			if node, ok := item.(*corev1.Node); ok {
-				return rollout.TrimNode(node), nil
-			}
-			return item, nil
 		},
 	}
 }

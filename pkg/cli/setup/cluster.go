@@ -187,12 +187,3 @@ func (c *Cluster) await(ctx context.Context, step func() (waitingFor string, err
 		}
 	}
 }
-
-// firstFew joins the start of a list that may be as long as the fleet.
-func firstFew(items []string, separator string) string {
-	const shown = 5
-	if len(items) <= shown {
-		return strings.Join(items, separator)
-	}
-	return fmt.Sprintf("%s%sand %d more", strings.Join(items[:shown], separator), separator, len(items)-shown)
-}

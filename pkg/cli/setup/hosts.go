@@ -17,6 +17,7 @@ import (
 	"github.com/laminate-project/laminate/install"
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
 	"github.com/laminate-project/laminate/pkg/hostconfig"
+	"github.com/laminate-project/laminate/pkg/preview"
 	"github.com/laminate-project/laminate/pkg/rollout"
 )
 
@@ -67,7 +68,7 @@ func (r *removal) unrestored(ctx context.Context) (string, error) {
 	if len(left) == 0 {
 		return "", err
 	}
-	waitingFor := "the restoring of " + firstFew(left, ", ")
+	waitingFor := "the restoring of " + preview.Few(left)
 	current, err := list[mcv1.MachineConfigPool](ctx, r.Cluster, ref{resource: pools}, "")
 	for _, pool := range current {
 		if updated := pool.Status.Conditions.Get(mcv1.ConditionUpdated); updated.Status == metav1.ConditionFalse {
@@ -142,7 +143,7 @@ func troubles(removers []corev1.Pod) string {
 	if slices.Sort(left); len(left) == 0 {
 		return ""
 	}
-	return " from " + firstFew(left, ", ")
+	return " from " + preview.Few(left)
 }
 
 func isOwnAnnotation(key string) bool { return strings.HasPrefix(key, mcv1.Group+"/") }
