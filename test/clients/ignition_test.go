@@ -88,7 +88,8 @@ systemd:
 
 	harness.Delete(t, layer, pods, mirrors)
 	empty := harness.AwaitCompleted(t, "worker", 0)
-	harness.Must(t, cluster.CheckDone(t.Context(), "new", empty))
+	// The node may still have counted as joining, and then the pool did not wait for it.
+	harness.Eventually(t, "the node is done", func() error { return cluster.CheckDone(t.Context(), "new", empty) })
 	expectExist(t, root, false, append(written, hostconfig.UnitDir+"/multi-user.target.wants/app.service")...)
 	expectText(t, root, "/etc/hosts", ownHosts)
 	if actions := serviceActions(t, root); !strings.Contains(actions, "restart kubelet") {
