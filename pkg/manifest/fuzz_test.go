@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -27,6 +28,7 @@ import (
 func FuzzLoad(f *testing.F) {
 	const start = "apiVersion: machineconfiguration.openshift.io/v1\nmetadata: {name: a}\nkind: "
 	for _, seed := range []string{
+		"a: [1, 1.0, -0, 0b1, 1e400, y, 2001-01-01, '', {1: 2}]\n--- # c\n? b\n: >+\n  c\n\n", `{"a": 1.0} {"b": "\ud800"}`, "{a: 1}\n---\n\xe9",
 		clean + "---\n" + asJSON, asJSON + "\r\n" + clean, "\ufeff" + `{"kind": "List", "items": [` + asJSON + "]}",
 		start + "MachineConfigPool\nspec: {maxUnavailable: 5%, paused: yes, rollout: {windows: [{cron: '0 2 * * 6', duration: 1h}], historyLimit: 010}}",
 		start + "MachineConfig\nspec:\n  kernelArguments: [&a x, *a]\n  <<: {fips: on}\n  config:\n    k: |\n      text\n    n: [1.5, 1e3, ~, !!binary aGk=]",
@@ -49,7 +51,8 @@ func FuzzLoad(f *testing.F) {
 		for i, raw := range sent {
 			_ = utiljson.Unmarshal(raw, &want[i]) // the decoder has checked it
 		}
-		if !reflect.DeepEqual(got, want) && len(set.Problems) == 0 {
+		// kubectl loses a last line that just fills its buffer of 4096 bytes, and mends bad UTF-8 in another way after a BOM.
+		if !reflect.DeepEqual(got, want) && len(text) < 4096 && (utf8.ValidString(text) || !strings.HasPrefix(text, "\ufeff")) {
 			t.Fatalf("got  %#v\nwant %#v", got, want)
 		}
 		if len(set.Problems) == 0 {
@@ -59,8 +62,8 @@ func FuzzLoad(f *testing.F) {
 }
 
 func readAsKubectl(text string) (sent []json.RawMessage, err error) {
-	utf8 := transform.NewReader(strings.NewReader(text), unicode.BOMOverride(unicode.UTF8.NewDecoder()))
-	for decoder := utilyaml.NewYAMLOrJSONDecoder(utf8, 4096); ; {
+	decoded := transform.NewReader(strings.NewReader(text), unicode.BOMOverride(unicode.UTF8.NewDecoder()))
+	for decoder := utilyaml.NewYAMLOrJSONDecoder(decoded, 4096); ; {
 		var one runtime.RawExtension
 		if err := decoder.Decode(&one); errors.Is(err, io.EOF) {
 			return sent, nil
