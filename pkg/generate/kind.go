@@ -5,6 +5,7 @@ package generate
 import (
 	"maps"
 	"slices"
+	"sync"
 
 	ign "github.com/coreos/ignition/v2/config/v3_5/types"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -32,6 +33,18 @@ var Kinds = []*Kind{
 	newKind("kubelet", translateKubelet),
 	newKind("containerruntime", translateRuntime),
 }
+
+// KindOfConfig has the Kind that plans each API kind of config CR, mirror sets included.
+var KindOfConfig = sync.OnceValue(func() map[string]*Kind {
+	kinds := map[string]*Kind{}
+	for _, kind := range Kinds {
+		kinds[kind.Kind] = kind
+	}
+	for name := range MirrorKinds {
+		kinds[name] = Registries
+	}
+	return kinds
+})
 
 func newKind[T any, P interface {
 	*T

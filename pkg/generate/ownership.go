@@ -119,12 +119,7 @@ func (k *Kind) referredOwner(object *mcv1.MachineConfig) (name string) {
 // owner reference. A hand edit or a backup does that, and the CR then still records
 // the object. So does --cascade=orphan, after which no live CR does.
 func (k *Kind) mayAdopt(heir *Outcome, object *Object) bool {
-	if heir.Deleting() || metav1.GetControllerOfNoCopy(object) != nil {
-		return false
-	}
-	_, suffix, _ := k.parse(object.Name)
-	recorded, isRecorded := heir.Config.GetAnnotations()[mcv1.SuffixAnnotation]
-	return isRecorded && recorded == suffix || slices.Contains(heir.Config.GetFinalizers(), k.finalizer(object.Name))
+	return !heir.Deleting() && metav1.GetControllerOfNoCopy(object) == nil && k.MayWant(heir.Config, object.Name)
 }
 
 // settleClaims fails each CR that asks for a name that it cannot have. A failed CR

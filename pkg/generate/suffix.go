@@ -123,10 +123,20 @@ func (k *Kind) rankAboveAll(objects []*Object) (rank int) {
 	return rank
 }
 
-// IsGeneratedName reports whether a MachineConfig has the name of a generated one.
+// Generates reports whether a name is that of an object of this kind.
+func (k *Kind) Generates(name string) bool {
+	_, _, ok := k.parse(name)
+	return ok
+}
+
+// IsGeneratedName reports whether any kind generates a name.
 func IsGeneratedName(name string) bool {
-	return slices.ContainsFunc(append([]*Kind{Registries}, Kinds...), func(kind *Kind) bool {
-		_, _, ok := kind.parse(name)
-		return ok
-	})
+	return Registries.Generates(name) || slices.ContainsFunc(Kinds, func(kind *Kind) bool { return kind.Generates(name) })
+}
+
+// MayWant judges by its metadata alone whether a CR could ask for the object of a name.
+func (k *Kind) MayWant(config metav1.Object, name string) bool {
+	_, suffix, ok := k.parse(name)
+	recorded, isRecorded := config.GetAnnotations()[mcv1.SuffixAnnotation]
+	return ok && (k == Registries || isRecorded && recorded == suffix || slices.Contains(config.GetFinalizers(), k.finalizer(name)))
 }

@@ -35,6 +35,8 @@ type Planner struct {
 	Load func(name string) *hostconfig.Config
 
 	known map[route]Change
+	// guessed are the routes that lack a config.
+	guessed []route
 }
 
 type route struct{ from, to, drift string }
@@ -48,7 +50,9 @@ func (p *Planner) Between(from, to string) Change {
 			old = &hostconfig.Config{}
 		case to:
 		default:
-			old = p.Load(from)
+			if old = p.Load(from); old == nil {
+				p.guessed = append(p.guessed, route{from: from, to: to})
+			}
 		}
 		change := Change{Drains: old == nil || plan.Compute(old, config).Drains(), Features: plan.Features(old, config)}
 		if config.HasFilesIn(hostconfig.CRIODir) {
@@ -68,6 +72,16 @@ func (p *Planner) Repair(config, drift string) Change {
 	})
 }
 
+// ForgetGuesses drops the answers for which a config was missing, and reports whether there were any.
+func (p *Planner) ForgetGuesses() bool {
+	guessed := p.guessed
+	for _, r := range guessed {
+		delete(p.known, r)
+	}
+	p.guessed = nil
+	return len(guessed) > 0
+}
+
 func (p *Planner) change(r route, compute func(to *hostconfig.Config) Change) Change {
 	change, found := p.known[r]
 	if found {
@@ -76,6 +90,8 @@ func (p *Planner) change(r route, compute func(to *hostconfig.Config) Change) Ch
 	change = Change{Drains: true, Missing: true}
 	if to := p.Load(r.to); to != nil {
 		change = compute(to)
+	} else {
+		p.guessed = append(p.guessed, r)
 	}
 	if p.known == nil {
 		p.known = map[route]Change{}

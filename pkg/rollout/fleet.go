@@ -18,8 +18,8 @@ import (
 type Fleet struct {
 	pools     map[string]*mcv1.MachineConfigPool
 	selectors map[string]labels.Selector // the valid ones; replaced, never modified
-	nodes     map[string]*placement
-	byPool    map[string]map[string]*placement
+	nodes     map[string]*seat
+	byPool    map[string]map[string]*seat
 	configs   map[string]int // how often nodes name each config
 
 	// These are worked out when first asked for, and dropped by the changes that bear on them.
@@ -29,7 +29,7 @@ type Fleet struct {
 	members map[string]*Members
 }
 
-type placement struct {
+type seat struct {
 	node   *Node
 	labels labels.Set
 	// pools has one entry for a member, and more for a node that custom pools contest.
@@ -39,7 +39,7 @@ type placement struct {
 // NewFleet returns a fleet of the given pools and nodes.
 func NewFleet(pools []*mcv1.MachineConfigPool, nodes []corev1.Node) *Fleet {
 	f := &Fleet{
-		nodes: map[string]*placement{}, byPool: map[string]map[string]*placement{}, configs: map[string]int{},
+		nodes: map[string]*seat{}, byPool: map[string]map[string]*seat{}, configs: map[string]int{},
 		rosters: map[string]*roster{}, members: map[string]*Members{},
 	}
 	f.SetPools(pools)
@@ -88,7 +88,7 @@ type NodeChange struct {
 
 // SetNode adds or updates a node. It returns nil if nothing that matters changed.
 func (f *Fleet) SetNode(node *corev1.Node) *NodeChange {
-	old, next := f.nodes[node.Name], &placement{node: ReadNode(node), labels: node.Labels}
+	old, next := f.nodes[node.Name], &seat{node: ReadNode(node), labels: node.Labels}
 	if old != nil && maps.Equal(old.labels, next.labels) {
 		next.pools = old.pools
 	} else {
@@ -109,7 +109,7 @@ func (f *Fleet) DeleteNode(name string) *NodeChange {
 	return f.replace(f.nodes[name], nil)
 }
 
-func (f *Fleet) replace(old, next *placement) *NodeChange {
+func (f *Fleet) replace(old, next *seat) *NodeChange {
 	change := &NodeChange{}
 	f.visitors = nil
 	if next != nil {
@@ -140,10 +140,10 @@ func (f *Fleet) replace(old, next *placement) *NodeChange {
 	return change
 }
 
-func (f *Fleet) file(p *placement) {
+func (f *Fleet) file(p *seat) {
 	for _, pool := range p.pools {
 		if f.byPool[pool] == nil {
-			f.byPool[pool] = map[string]*placement{}
+			f.byPool[pool] = map[string]*seat{}
 		}
 		f.byPool[pool][p.node.Name] = p
 		delete(f.rosters, pool)

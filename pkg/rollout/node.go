@@ -92,7 +92,7 @@ func TrimNode(node *corev1.Node) *corev1.Node {
 	maps.DeleteFunc(trimmed.Annotations, func(key, _ string) bool { return !strings.HasPrefix(key, mcv1.Group+"/") })
 	trimmed.Status.NodeInfo.ContainerRuntimeVersion = node.Status.NodeInfo.ContainerRuntimeVersion
 	for _, condition := range node.Status.Conditions {
-		if DecidesReadiness(condition.Type) {
+		if decidesReadiness(condition.Type) {
 			trimmed.Status.Conditions = append(trimmed.Status.Conditions, corev1.NodeCondition{Type: condition.Type, Status: condition.Status})
 		}
 	}
@@ -102,8 +102,8 @@ func TrimNode(node *corev1.Node) *corev1.Node {
 // IsUnconfiguredTaint reports whether a taint marks a node that awaits its first config.
 func IsUnconfiguredTaint(taint corev1.Taint) bool { return taint.Key == mcv1.UnconfiguredTaint }
 
-// DecidesReadiness reports whether ReadNode looks at a type of condition.
-func DecidesReadiness(condition corev1.NodeConditionType) bool {
+// decidesReadiness reports whether ReadNode looks at a type of condition.
+func decidesReadiness(condition corev1.NodeConditionType) bool {
 	return condition == corev1.NodeReady || condition == corev1.NodeDiskPressure || condition == corev1.NodeNetworkUnavailable
 }
 
@@ -112,7 +112,7 @@ func ready(conditions []corev1.NodeCondition) bool {
 	for _, condition := range conditions {
 		if condition.Type == corev1.NodeReady {
 			isReady = condition.Status == corev1.ConditionTrue
-		} else if DecidesReadiness(condition.Type) && condition.Status != corev1.ConditionFalse {
+		} else if decidesReadiness(condition.Type) && condition.Status != corev1.ConditionFalse {
 			return false
 		}
 	}

@@ -8,13 +8,11 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -174,45 +172,4 @@ func (c *Cluster) StartControllerManager(ctx context.Context, controllers ...str
 		"--kubeconfig="+c.Kubeconfig, "--controllers="+strings.Join(controllers, ","),
 		"--leader-elect=false", "--secure-port=0", "--kube-api-qps=1000", "--kube-api-burst=1000",
 		"--root-ca-file="+c.pki.caFile, "--service-account-private-key-file="+c.pki.tokenKey)
-}
-
-// await polls until the probe passes, and gives up as soon as the process exits.
-func (p *Process) await(ctx context.Context, probe func(context.Context) error) error {
-	var last error
-	err := wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, startTimeout, true, func(ctx context.Context) (bool, error) {
-		if !p.Running() {
-			return false, errors.New("it exited")
-		}
-		last = probe(ctx)
-		return last == nil, nil
-	})
-	if err != nil {
-		return fmt.Errorf("%s is not ready: %w\n%s", p.Name(), errors.Join(err, last), p.LogTail())
-	}
-	return nil
-}
-
-// FreePorts returns n distinct loopback ports that were free a moment ago.
-func FreePorts(n int) ([]int, error) {
-	var ports []int
-	for range n {
-		l, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
-		if err != nil {
-			return nil, err
-		}
-		defer l.Close()
-		ports = append(ports, l.Addr().(*net.TCPAddr).Port)
-	}
-	return ports, nil
-}
-
-func loopback(port int) string { return net.JoinHostPort("127.0.0.1", strconv.Itoa(port)) }
-
-// uniquePath reserves a file in dir whose name starts with prefix.
-func uniquePath(dir, prefix, extension string) (string, error) {
-	f, err := os.CreateTemp(dir, strings.NewReplacer("/", "-", ":", "-").Replace(prefix)+"-*"+extension)
-	if err != nil {
-		return "", err
-	}
-	return f.Name(), f.Close()
 }

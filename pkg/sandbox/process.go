@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +13,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 const stopTimeout = time.Minute
@@ -192,4 +195,20 @@ func (p *Process) Log() string {
 func (p *Process) LogTail() string {
 	lines := strings.SplitAfter(p.Log(), "\n")
 	return strings.Join(lines[max(0, len(lines)-40):], "")
+}
+
+// await polls until the probe passes, and gives up as soon as the process exits.
+func (p *Process) await(ctx context.Context, probe func(context.Context) error) error {
+	var last error
+	err := wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, startTimeout, true, func(ctx context.Context) (bool, error) {
+		if !p.Running() {
+			return false, errors.New("it exited")
+		}
+		last = probe(ctx)
+		return last == nil, nil
+	})
+	if err != nil {
+		return fmt.Errorf("%s is not ready: %w\n%s", p.Name(), errors.Join(err, last), p.LogTail())
+	}
+	return nil
 }

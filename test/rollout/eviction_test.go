@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"sync"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -13,6 +14,7 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	v1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
 	"github.com/laminate-project/laminate/pkg/rollout"
 	"github.com/laminate-project/laminate/test/harness"
 	"github.com/laminate-project/laminate/test/scripted"
@@ -79,5 +81,34 @@ func TestTheCheckOfBudgetsAgreesWithEviction(t *testing.T) {
 	}
 	if refusals == 0 {
 		t.Error("no eviction was refused")
+	}
+}
+
+func TestPodsThatCameBeforeAnAdminsCordonAreEvicted(t *testing.T) {
+	s := newScene(t, 2, scripted.Behaviour{Drains: true})
+	// The budget comes between the admission and the drain, which so starts with no cordon.
+	release := s.proxy.HoldWatches("nodes")
+	target := s.addFile("a")
+	s.awaitNode("n0", v1.DesiredDrainAnnotation, v1.DrainPrefix+target)
+	budget := s.protect("keep-db", s.runPod("db", "n0"), 1)
+	release()
+	blocked := s.awaitNode("n0", v1.DrainBlockedAnnotation, (&rollout.Blocker{Pod: "default/db", Budget: "default/keep-db"}).Why().String())
+	harness.Edit(t, blocked.Name, func(node *corev1.Node) {
+		node.Annotations[v1.DrainStartedAnnotation] = string(v1.NewTimestamp(time.Now().Add(-time.Minute)))
+	})
+	late := s.runPod("late", "n0")
+	harness.Edit(t, blocked.Name, func(node *corev1.Node) { node.Spec.Unschedulable = true })
+	harness.Delete(t, budget)
+	s.awaitNode("n0", v1.CurrentConfigAnnotation, target)
+	s.wantPod(late, false)
+}
+
+func TestTheEndOfADrainLeavesOtherAnnotations(t *testing.T) {
+	s := newScene(t, 0, scripted.Behaviour{})
+	node := harness.Node("stripped")
+	node.Annotations = map[string]string{"example.com/network": "kept", v1.DrainBlockedAnnotation: "left over"}
+	harness.Create(t, node)
+	if got := s.awaitNode(node.Name, v1.DrainBlockedAnnotation, "").Annotations; got["example.com/network"] != "kept" {
+		t.Errorf("it has %v", got)
 	}
 }

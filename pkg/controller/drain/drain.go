@@ -7,17 +7,12 @@ package drain
 
 import (
 	"context"
-	"fmt"
-	"maps"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
 	"github.com/laminate-project/laminate/pkg/controller/fleet"
@@ -56,15 +51,8 @@ func Setup(mgr manager.Manager, tracker *fleet.Tracker) error {
 			}
 			return change.New.Name
 		})).
-		Watches(&mcv1.MachineConfigPool{}, handler.EnqueueRequestsFromMapFunc(admitted)).
+		Watches(&mcv1.MachineConfigPool{}, onAdmissions).
 		Complete(pass.Reconciler(r.sync))
-}
-
-func admitted(_ context.Context, object client.Object) (requests []reconcile.Request) {
-	for _, admission := range object.(*mcv1.MachineConfigPool).Status.Progress.Admitted {
-		requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKey{Name: admission.Node}})
-	}
-	return requests
 }
 
 func (r *reconciler) sync(ctx context.Context, name string) (again time.Duration, err error) {
@@ -104,6 +92,10 @@ func (r *reconciler) sync(ctx context.Context, name string) (again time.Duration
 // drain takes one step, and says how soon the next is due.
 func (r *reconciler) drain(ctx context.Context, node *corev1.Node) (time.Duration, error) {
 	if !node.Spec.Unschedulable {
+		// Pods may have come since, and they are no replacements.
+		if err := r.patch(ctx, node, func(node *corev1.Node) { delete(node.Annotations, mcv1.EvictingAnnotation) }); err != nil {
+			return 0, err
+		}
 		blockers, err := r.fleet.Blockers(ctx)
 		if err != nil {
 			return 0, err
@@ -112,7 +104,7 @@ func (r *reconciler) drain(ctx context.Context, node *corev1.Node) (time.Duratio
 			return blockedPoll, r.report(ctx, node, blocker.Why().String())
 		}
 	}
-	if err := r.patch(ctx, node, startClock, cordon); err != nil {
+	if err := r.patch(ctx, node, startClock, cordon, stampOnce(mcv1.EvictingAnnotation)); err != nil {
 		return 0, err
 	}
 	left, obstacle := r.evict(ctx, node)
@@ -138,62 +130,4 @@ func (r *reconciler) report(ctx context.Context, node *corev1.Node, obstacle str
 		r.events.Warn(node, rollout.ReasonDrainBlocked, obstacle)
 	}
 	return err
-}
-
-// patch stores the edits, if they change anything, unless the node has changed meanwhile.
-func (r *reconciler) patch(ctx context.Context, node *corev1.Node, edits ...func(*corev1.Node)) error {
-	before := node.DeepCopy()
-	for _, edit := range edits {
-		edit(node)
-	}
-	if node.Spec.Unschedulable == before.Spec.Unschedulable && maps.Equal(node.Annotations, before.Annotations) {
-		return nil
-	}
-	if err := r.client.Patch(ctx, node, pass.From(before)); err != nil {
-		return fmt.Errorf("patch node %s: %w", node.Name, err)
-	}
-	return nil
-}
-
-// cordon claims only a cordon that it makes itself.
-func cordon(node *corev1.Node) {
-	if !node.Spec.Unschedulable {
-		node.Spec.Unschedulable = true
-		stamp(node, mcv1.CordonedAnnotation)
-	}
-}
-
-func uncordon(node *corev1.Node) {
-	if node.Annotations[mcv1.CordonedAnnotation] != "" {
-		node.Spec.Unschedulable = false
-		delete(node.Annotations, mcv1.CordonedAnnotation)
-	}
-}
-
-// forgetLiftedCordon gives up the claim to a cordon that an admin has lifted, since
-// the next one will be theirs.
-func forgetLiftedCordon(node *corev1.Node) {
-	if !node.Spec.Unschedulable {
-		delete(node.Annotations, mcv1.CordonedAnnotation)
-	}
-}
-
-func answer(node *corev1.Node) {
-	node.Annotations[mcv1.LastAppliedDrainAnnotation] = node.Annotations[mcv1.DesiredDrainAnnotation]
-	stopClock(node)
-}
-
-func startClock(node *corev1.Node) {
-	if node.Annotations[mcv1.DrainStartedAnnotation] == "" {
-		stamp(node, mcv1.DrainStartedAnnotation)
-	}
-}
-
-func stopClock(node *corev1.Node) {
-	delete(node.Annotations, mcv1.DrainStartedAnnotation)
-	delete(node.Annotations, mcv1.DrainBlockedAnnotation)
-}
-
-func stamp(node *corev1.Node, annotation string) {
-	metav1.SetMetaDataAnnotation(&node.ObjectMeta, annotation, string(mcv1.NewTimestamp(time.Now())))
 }

@@ -67,9 +67,7 @@ func (r *reconciler) evict(ctx context.Context, node *corev1.Node) (left int, ob
 // skipReplacements leaves the pods that come back in spite of the cordon, by a
 // toleration or a fixed nodeName. Evicting each in turn would never end.
 func skipReplacements(node *corev1.Node) kubectldrain.PodFilter {
-	since := slices.MaxFunc([]time.Time{
-		mcv1.Timestamp(node.Annotations[mcv1.DrainStartedAnnotation]).Time(), mcv1.Timestamp(node.Annotations[mcv1.CordonedAnnotation]).Time(),
-	}, time.Time.Compare)
+	since := mcv1.Timestamp(node.Annotations[mcv1.EvictingAnnotation]).Time()
 	toleratesCordon := func(toleration corev1.Toleration) bool {
 		return toleration.ToleratesTaint(klog.Background(), &corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}, false)
 	}

@@ -13,17 +13,15 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/laminate-project/laminate/pkg/controller/pass"
 	"github.com/laminate-project/laminate/pkg/rollout"
 )
 
 // +kubebuilder:rbac:groups=policy,resources=poddisruptionbudgets,verbs=list;watch
 // +kubebuilder:rbac:groups="",resources=pods,verbs=list
 
-const (
-	// lookupLife bounds how long the pods of an unchanged budget are taken to stay put.
-	lookupLife = 20 * time.Second
-	podPage    = 250
-)
+// lookupLife bounds how long the pods of an unchanged budget are taken to stay put.
+const lookupLife = 20 * time.Second
 
 // Budgets finds the nodes that disruption budgets keep from being drained. Pods are
 // not cached: it lists those of each exhausted budget, however many nodes there are.
@@ -73,15 +71,7 @@ func (b *Budgets) lookUp(ctx context.Context, budget *policyv1.PodDisruptionBudg
 	if err != nil {
 		return found, nil // the API server ignores such a budget too
 	}
-	for next := ""; ; {
-		var pods corev1.PodList
-		if err := b.live.List(ctx, &pods, client.InNamespace(budget.Namespace),
-			client.MatchingLabelsSelector{Selector: selector}, client.Limit(podPage), client.Continue(next)); err != nil {
-			return found, err
-		}
+	return found, pass.EachPage(ctx, b.live, &corev1.PodList{}, func(pods *corev1.PodList) {
 		maps.Copy(found.blockers, rollout.Blockers(budget, pods.Items))
-		if next = pods.Continue; next == "" {
-			return found, nil
-		}
-	}
+	}, client.InNamespace(budget.Namespace), client.MatchingLabelsSelector{Selector: selector})
 }

@@ -17,5 +17,5 @@ func HoldForLostObjects(ctx context.Context, writer client.Writer, pool *mcv1.Ma
 	}
 	next := pool.DeepCopy()
 	metav1.SetMetaDataAnnotation(&next.ObjectMeta, mcv1.HoldAnnotation, mcv1.HoldForLostObjects(pool.Name))
-	return writer.Patch(ctx, next, client.MergeFrom(pool))
+	return writer.Patch(ctx, next, From(pool))
 }

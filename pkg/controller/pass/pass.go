@@ -2,6 +2,7 @@
 package pass
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -27,24 +28,35 @@ var ErrStale = errors.New("the cache is behind the API server")
 // soon to run again with no event, or zero for never.
 type Func func(ctx context.Context, name string) (again time.Duration, err error)
 
-// Reconciler runs passes. One that lost a race is repeated at once and logs no
-// error; only if it keeps losing does it slow down.
+// Reconciler runs passes. One that lost a race is repeated at once and logs no error; only if it
+// keeps losing does it slow down. No failure of one item puts off the timer of another.
 func Reconciler(run Func) reconcile.Reconciler {
-	races := workqueue.NewTypedItemExponentialFailureRateLimiter[string](100*time.Microsecond, time.Second)
+	races, failures := workqueue.NewTypedItemExponentialFailureRateLimiter[string](100*time.Microsecond, time.Second), backoff[string]()
 	return reconcile.Func(func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 		again, err := run(ctx, request.Name)
+		retry := func(after time.Duration) (reconcile.Result, error) {
+			return reconcile.Result{RequeueAfter: min(after, cmp.Or(again, after))}, nil
+		}
 		switch {
 		case ctx.Err() != nil && !errors.Is(ctx.Err(), context.DeadlineExceeded): // shutting down
 			return reconcile.Result{}, nil
 		case LostRace(err):
 			klog.FromContext(ctx).V(2).Info("Repeating a pass that lost a race", "cause", err.Error())
-			return reconcile.Result{RequeueAfter: races.When(request.Name)}, nil
+			return retry(races.When(request.Name))
+		case err != nil && again > 0: // a result that comes with an error is ignored
+			klog.FromContext(ctx).Error(err, "Reconciler error")
+			return retry(failures.When(request.Name))
 		case err != nil:
 			return reconcile.Result{}, err
 		}
 		races.Forget(request.Name)
+		failures.Forget(request.Name)
 		return reconcile.Result{RequeueAfter: again}, nil
 	})
+}
+
+func backoff[T comparable]() workqueue.TypedRateLimiter[T] {
+	return workqueue.NewTypedItemExponentialFailureRateLimiter[T](5*time.Millisecond, 10*time.Second)
 }
 
 // LostRace reports whether err, with all errors joined in it, says only that an
@@ -64,7 +76,7 @@ func Controller(mgr manager.Manager, name string, workers int, adjust ...func(*c
 	logger := klog.Background().WithValues("controller", name)
 	options := controller.Options{
 		MaxConcurrentReconciles: workers,
-		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](5*time.Millisecond, 10*time.Second),
+		RateLimiter:             backoff[reconcile.Request](),
 		ReconciliationTimeout:   5 * time.Minute,
 		LogConstructor: func(request *reconcile.Request) klog.Logger {
 			if request == nil {

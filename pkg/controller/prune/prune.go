@@ -130,7 +130,7 @@ func (c *controller) remove(ctx context.Context, f family, expired []*mcv1.Machi
 		return err
 	}
 	// Nothing could render a deleted config again, so look for a pin that the cache lacks.
-	if err := c.fleet.View.ConfirmUnchanged(ctx, f.pool.Object); err != nil {
+	if err := c.fleet.View.ConfirmSpec(ctx, f.pool.Object); err != nil {
 		return err
 	}
 	for _, config := range expired {

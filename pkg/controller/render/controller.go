@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -53,12 +52,11 @@ func (c *controller) sync(ctx context.Context, _ string) (time.Duration, error) 
 		return 0, err
 	}
 	c.metrics.world.Store(world)
-	confirm := &confirmations{
-		api:    sync.OnceValue(func() error { return c.confirmAPI(ctx) }),
-		wanted: sync.OnceValue(func() error { return c.view.ConfirmWanted(ctx, world) }),
-	}
+	confirm := c.newConfirmations(ctx, world)
 	return 0, c.rest.Each(world.Pools, func(pool *evaluate.Pool) (bool, error) {
-		return true, c.events.Failed(ctx, pool.Object, "RenderFailed", c.syncPool(ctx, pool, confirm))
+		// What this pass creates could be gone again before any world has shown it.
+		stored := pool.Name == "" || pool.StoredConfig(pool.Name) != nil
+		return stored, c.events.Failed(ctx, pool.Object, "RenderFailed", c.syncPool(ctx, pool, confirm))
 	})
 }
 

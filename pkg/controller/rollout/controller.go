@@ -50,7 +50,7 @@ type memory struct {
 	name        string
 	movingSince time.Time
 	// planner holds the plans towards one target.
-	planner *rollout.Planner
+	planner rollout.Planner
 	target  string
 }
 
@@ -181,16 +181,15 @@ func (t *task) putOff(moving bool, now time.Time) bool {
 // decide supplies the look-ups of a decision, and throws it away if one of them failed.
 func (c *controller) decide(ctx context.Context, t *task, in rollout.Input) (*rollout.Decision, error) {
 	var errs []error
-	planner, complete := t.planner, true
-	if planner == nil || t.target != in.Target {
-		planner = &rollout.Planner{}
+	if t.target != in.Target {
+		t.planner, t.target = rollout.Planner{}, in.Target
 	}
-	planner.Load = func(name string) *hostconfig.Config {
+	t.planner.Load = func(name string) *hostconfig.Config {
 		config, err := c.load(ctx, t, name)
-		errs, complete = append(errs, err), complete && config != nil
+		errs = append(errs, err)
 		return config
 	}
-	in.Changes = planner
+	in.Changes = &t.planner
 	in.Blocker = func(node string) *rollout.Blocker {
 		t.waits = true
 		blockers, err := t.blockers()
@@ -201,10 +200,8 @@ func (c *controller) decide(ctx context.Context, t *task, in rollout.Input) (*ro
 	}
 	decision := rollout.Decide(in)
 
-	planner.Load = nil // it would keep this pass's world alive
-	if t.planner, t.target = planner, in.Target; !complete {
-		t.planner, t.waits = nil, true // what was missing may appear
-	}
+	t.planner.Load = nil                           // it would keep this pass's world alive
+	t.waits = t.planner.ForgetGuesses() || t.waits // what was missing may appear
 	return decision, errors.Join(errs...)
 }
 

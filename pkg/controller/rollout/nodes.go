@@ -101,6 +101,7 @@ func (c *controller) tell(ctx context.Context, t *task, d delivery) error {
 	notes := next.Annotations
 	notes[mcv1.DesiredAttemptAnnotation] = d.admission.Attempt
 	delete(notes, mcv1.DrainStartedAnnotation)
+	delete(notes, mcv1.EvictingAnnotation)
 	delete(notes, mcv1.DrainBlockedAnnotation)
 	delete(notes, mcv1.DrainFinishedAnnotation)
 	// What an earlier attempt left must pass neither for a request nor for a finished drain.

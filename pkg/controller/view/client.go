@@ -13,7 +13,7 @@ import (
 )
 
 // A read waits for the cache to show this process's own writes. If a watch broke and the
-// written object is gone or replaced by the relist, it never will. Every write has a
+// written object is gone or replaced by the relist, it never will. An update has a
 // precondition, so going on is safe.
 const (
 	firstWait = 5 * time.Second

@@ -8,7 +8,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -29,69 +28,72 @@ func (v *View) EachLive(ctx context.Context, kind string, visit func(metav1.Obje
 	if kind == KindNode {
 		apiVersion = corev1.SchemeGroupVersion.String()
 	}
-	for next := ""; ; {
-		page := &metav1.PartialObjectMetadataList{}
-		page.SetGroupVersionKind(schema.FromAPIVersionAndKind(apiVersion, kind+"List"))
-		if err := v.live.List(ctx, page, client.Limit(metadataPage), client.Continue(next)); err != nil {
-			return "", fmt.Errorf("list %s: %w", kind, err)
-		}
+	empty := &metav1.PartialObjectMetadataList{TypeMeta: metav1.TypeMeta{APIVersion: apiVersion, Kind: kind + "List"}}
+	err = pass.EachPage(ctx, v.live, empty, func(page *metav1.PartialObjectMetadataList) {
+		version = page.ResourceVersion
 		for i := range page.Items {
 			visit(&page.Items[i])
 		}
-		if next = page.Continue; next == "" {
-			return page.ResourceVersion, nil
-		}
+	})
+	if err != nil {
+		return "", fmt.Errorf("list %s: %w", kind, err)
 	}
+	return version, nil
 }
-
-const metadataPage = 500
 
 // ConfirmPools fails if a pool exists, or has labels, that the world does not know of.
 func (v *View) ConfirmPools(ctx context.Context, world *evaluate.World) error {
-	return confirm(ctx, v, mcv1.KindMachineConfigPool, world.Objects.Pools, func(known, live metav1.Object) bool {
+	pools, err := unseen(ctx, v, mcv1.KindMachineConfigPool, world.Objects.Pools, func(known, live metav1.Object) bool {
 		return maps.Equal(known.GetLabels(), live.GetLabels())
 	})
-}
-
-// ConfirmWanted fails unless the world knows all that decides which generated objects are
-// wanted: each pool's labels, and each config CR's spec and suffix.
-func (v *View) ConfirmWanted(ctx context.Context, world *evaluate.World) error {
-	return pass.Each(kinds(), func(kind string) error {
-		switch {
-		case kind == mcv1.KindMachineConfigPool:
-			return v.ConfirmPools(ctx, world)
-		case kind == mcv1.KindMachineConfig || slices.Contains(world.Objects.Missing, kind):
-			return nil
-		}
-		return confirm(ctx, v, kind, world.Objects.Configs, func(known, live metav1.Object) bool {
-			return mcv1.SameSpec(known, live) && known.GetAnnotations()[mcv1.SuffixAnnotation] == live.GetAnnotations()[mcv1.SuffixAnnotation]
-		})
-	})
-}
-
-func confirm[T metav1.Object](ctx context.Context, v *View, kind string, objects []T, same func(known, live metav1.Object) bool) error {
-	known := make(map[types.UID]metav1.Object, len(objects))
-	for _, object := range objects {
-		known[object.GetUID()] = object
-	}
-	stale := false
-	_, err := v.EachLive(ctx, kind, func(live metav1.Object) {
-		stale = stale || known[live.GetUID()] == nil || !same(known[live.GetUID()], live)
-	})
-	if stale {
-		return fmt.Errorf("%w: %s", pass.ErrStale, kind)
+	if len(pools) > 0 {
+		return fmt.Errorf("%w: pool %s", pass.ErrStale, pools[0].GetName())
 	}
 	return err
 }
 
+// UnseenConfigs returns the metadata of a kind's CRs whose spec or suffix the world does not know.
+func (v *View) UnseenConfigs(ctx context.Context, world *evaluate.World, kind string) ([]metav1.Object, error) {
+	if slices.Contains(world.Objects.Missing, kind) {
+		return nil, nil
+	}
+	return unseen(ctx, v, kind, world.Objects.Configs, func(known, live metav1.Object) bool {
+		return mcv1.SameSpec(known, live) && known.GetAnnotations()[mcv1.SuffixAnnotation] == live.GetAnnotations()[mcv1.SuffixAnnotation]
+	})
+}
+
+func unseen[T metav1.Object](ctx context.Context, v *View, kind string, objects []T, same func(known, live metav1.Object) bool) (found []metav1.Object, err error) {
+	known := make(map[types.UID]metav1.Object, len(objects))
+	for _, object := range objects {
+		known[object.GetUID()] = object
+	}
+	_, err = v.EachLive(ctx, kind, func(live metav1.Object) {
+		if known[live.GetUID()] == nil || !same(known[live.GetUID()], live) {
+			found = append(found, live)
+		}
+	})
+	return found, err
+}
+
 // ConfirmUnchanged fails unless the API server has the very version of an object.
 func (v *View) ConfirmUnchanged(ctx context.Context, object client.Object) error {
+	return v.confirm(ctx, object, func(live metav1.Object) bool { return live.GetResourceVersion() == object.GetResourceVersion() })
+}
+
+// ConfirmSpec is ConfirmUnchanged for an object's spec and annotations, while its status may move.
+func (v *View) ConfirmSpec(ctx context.Context, object client.Object) error {
+	return v.confirm(ctx, object, func(live metav1.Object) bool {
+		return mcv1.SameSpec(object, live) && maps.Equal(object.GetAnnotations(), live.GetAnnotations())
+	})
+}
+
+func (v *View) confirm(ctx context.Context, object client.Object, holds func(live metav1.Object) bool) error {
 	id := evaluate.IDOf(object)
 	live := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: evaluate.Kinds()[id.Kind].APIVersion, Kind: id.Kind}}
 	if err := v.live.Get(ctx, client.ObjectKeyFromObject(object), live); err != nil {
 		return fmt.Errorf("get %s: %w", id, err)
 	}
-	if live.ResourceVersion != object.GetResourceVersion() {
+	if trim(live); !holds(live) {
 		return pass.ErrStale
 	}
 	return nil

@@ -3,6 +3,7 @@ package view
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,8 +17,8 @@ import (
 )
 
 // takeOver fails until each cache has caught up with the API server once. A standby's
-// watch may be far behind, and a first list may come from a server that is. A leader that
-// acted on such a cache would take nodes back to a config from before its predecessor's.
+// watch may be far behind. A leader that acted on such a cache would take nodes back to a
+// config from before its predecessor's.
 func (v *View) takeOver(ctx context.Context) error {
 	v.takingOver.Lock()
 	defer v.takingOver.Unlock()
@@ -33,18 +34,23 @@ func (v *View) takeOver(ctx context.Context) error {
 			return err
 		}
 		v.caughtUp[kind] = true
+		delete(v.censuses, kind)
 	}
 	return nil
 }
 
+// catchUp keeps its census from try to try, so that a watch with a steady lag reaches it too.
 func (v *View) catchUp(ctx context.Context, kind string, store toolscache.Store) (err error) {
-	live := census{uids: sets.New[types.UID]()}
-	if live.version, err = v.EachLive(ctx, kind, live.add); err != nil {
-		return err
+	live := v.censuses[kind]
+	if live == nil {
+		live = &census{uids: sets.New[types.UID]()}
+		if live.version, err = v.EachLive(ctx, kind, live.add); err != nil {
+			return err
+		}
+		v.censuses[kind] = live
 	}
-	// Bounded, because the newest object may be deleted before the cache is looked at.
 	err = wait.ExponentialBackoffWithContext(ctx, wait.Backoff{Duration: 5 * time.Millisecond, Factor: 2, Steps: 7}, func(context.Context) (bool, error) {
-		return live.reachedBy(store.List()), nil
+		return live.reachedBy(store), nil
 	})
 	if wait.Interrupted(err) {
 		return fmt.Errorf("%w: %s", pass.ErrStale, kind)
@@ -67,16 +73,12 @@ func (c *census) add(object metav1.Object) {
 }
 
 // reachedBy reports whether a cache has had the last write and every deletion. Its events come in order.
-func (c *census) reachedBy(cached []any) bool {
-	written := c.newest == ""
-	for _, item := range cached {
+func (c *census) reachedBy(cache toolscache.Store) bool {
+	deleted := func(item any) bool {
 		object := item.(metav1.Object)
-		if !c.uids.Has(object.GetUID()) && !isAfter(object.GetResourceVersion(), c.version) {
-			return false
-		}
-		written = written || !isAfter(c.newest, object.GetResourceVersion())
+		return !c.uids.Has(object.GetUID()) && !isAfter(object.GetResourceVersion(), c.version)
 	}
-	return written
+	return (c.newest == "" || !isAfter(c.newest, cache.LastStoreSyncResourceVersion())) && !slices.ContainsFunc(cache.List(), deleted)
 }
 
 func isAfter(a, b string) bool {

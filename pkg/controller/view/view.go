@@ -38,9 +38,11 @@ type View struct {
 	// listed holds the objects of world, by kind.
 	listed map[string]listing
 
-	// takingOver guards caughtUp, the kinds whose caches are known to have reached the leader's start.
+	// takingOver guards caughtUp, the kinds whose caches are known to have reached the leader's
+	// start, and the censuses that the others have yet to reach.
 	takingOver sync.Mutex
 	caughtUp   map[string]bool
+	censuses   map[string]*census
 
 	// genuine holds the UIDs of rendered configs that match their names.
 	genuine *lru.Cache
@@ -57,7 +59,7 @@ type listing struct {
 func New(ctx context.Context, mgr manager.Manager) (*View, error) {
 	v := &View{
 		cached: mgr.GetClient(), live: mgr.GetAPIReader(), stores: map[string]toolscache.Store{},
-		listed: map[string]listing{}, caughtUp: map[string]bool{}, genuine: lru.New(4096),
+		caughtUp: map[string]bool{}, censuses: map[string]*census{}, genuine: lru.New(4096),
 	}
 	for _, input := range append(Inputs(), &corev1.Node{}) {
 		informer, err := mgr.GetCache().GetInformer(ctx, input)
@@ -119,12 +121,22 @@ func (v *View) World(ctx context.Context) (*evaluate.World, error) {
 	if err := v.takeOver(ctx); err != nil {
 		return nil, err
 	}
+	for _, kind := range Required() {
+		list, err := v.cached.Scheme().New(mcv1.GroupVersion.WithKind(kind + "List"))
+		if err == nil {
+			// These kinds have no namespace, so this list does nothing but wait for our writes.
+			err = v.cached.List(ctx, list.(client.ObjectList), client.InNamespace("none"))
+		}
+		if err != nil {
+			return nil, fmt.Errorf("list %s: %w", kind, err)
+		}
+	}
 	return v.Glance(ctx)
 }
 
-// Glance is World for a replica that may be a standby, and writes nothing from the answer.
+// Glance evaluates the cached objects as they are, for a caller that writes nothing from the answer.
 func (v *View) Glance(ctx context.Context) (*evaluate.World, error) {
-	stores, err := v.awaitStores(ctx)
+	stores, err := v.served(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -132,7 +144,8 @@ func (v *View) Glance(ctx context.Context) (*evaluate.World, error) {
 	// older than the last. The lock keeps any world from being older than the one before.
 	v.mutex.Lock()
 	defer v.mutex.Unlock()
-	if !v.refresh(stores) {
+	listed, changed := v.list(stores)
+	if !changed {
 		return v.world, nil
 	}
 	var objects evaluate.Objects
@@ -140,29 +153,15 @@ func (v *View) Glance(ctx context.Context) (*evaluate.World, error) {
 		if stores[kind] == nil {
 			objects.Missing = append(objects.Missing, kind)
 		}
-		for _, object := range v.listed[kind].objects {
+		for _, object := range listed[kind].objects {
 			objects.Add(object.(metav1.Object))
 		}
 	}
-	v.world = evaluateTimed(objects, v.world)
+	v.world, v.listed = evaluateTimed(objects, v.world), listed
 	return v.world, nil
 }
 
-// awaitStores returns the store of each kind that is served, once it shows our writes.
-func (v *View) awaitStores(ctx context.Context) (map[string]toolscache.Store, error) {
-	for _, kind := range Required() {
-		list, err := v.cached.Scheme().New(mcv1.GroupVersion.WithKind(kind + "List"))
-		if err == nil {
-			// These kinds have no namespace, so this list does nothing but wait.
-			err = v.cached.List(ctx, list.(client.ObjectList), client.InNamespace("none"))
-		}
-		if err != nil {
-			return nil, fmt.Errorf("list %s: %w", kind, err)
-		}
-	}
-	return v.served(ctx)
-}
-
+// served returns the store of each kind whose CRD is there, and that of nodes.
 func (v *View) served(ctx context.Context) (map[string]toolscache.Store, error) {
 	stores := maps.Clone(v.stores)
 	for _, kind := range v.optional {
@@ -177,17 +176,18 @@ func (v *View) served(ctx context.Context) (map[string]toolscache.Store, error) 
 	return stores, nil
 }
 
-func (v *View) refresh(stores map[string]toolscache.Store) (changed bool) {
+func (v *View) list(stores map[string]toolscache.Store) (listed map[string]listing, changed bool) {
+	listed = make(map[string]listing, len(stores))
 	for _, kind := range kinds() {
-		last, next := v.listed[kind], listing{store: stores[kind]}
-		if next.store == nil {
-			changed = changed || last.store != nil
-		} else if next.version = next.store.LastStoreSyncResourceVersion(); next.version != "" && next.version == last.version && next.store == last.store {
+		store := stores[kind]
+		if store == nil {
 			continue
-		} else {
-			next.objects, changed = next.store.List(), true
 		}
-		v.listed[kind] = next
+		// The version comes first, so the objects are never older than it says.
+		last, version := v.listed[kind], store.LastStoreSyncResourceVersion()
+		if listed[kind] = last; last.store != store || last.version != version || version == "" {
+			listed[kind], changed = listing{store, version, store.List()}, true
+		}
 	}
-	return changed
+	return listed, changed || len(listed) != len(v.listed)
 }

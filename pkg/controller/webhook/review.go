@@ -54,8 +54,8 @@ func review(id finding.Object, object metav1.Object, world *evaluate.World) admi
 	return response
 }
 
-// isSameIntent reports an update that leaves alone all that is checked, such as the
-// removal of a finalizer from an object that is already invalid.
+// isSameIntent reports an update that leaves alone the spec and the suffix. An object that
+// is already invalid must still be able to lose a finalizer, or to be pinned by a rollback.
 func isSameIntent(old, next []byte) bool {
 	type intent struct {
 		Metadata struct {

@@ -13,6 +13,8 @@ const (
 	CordonedAnnotation = prefix + "cordoned"
 	// DrainStartedAnnotation is the time at which an unfinished drain began.
 	DrainStartedAnnotation = prefix + "drainStarted"
+	// EvictingAnnotation is the time since which an unfinished drain has seen its node cordoned.
+	EvictingAnnotation = prefix + "drainEvicting"
 	// DrainBlockedAnnotation says what an unfinished drain waits for.
 	DrainBlockedAnnotation = prefix + "drainBlocked"
 	// DrainFinishedAnnotation is the time at which this attempt's drain ended.
