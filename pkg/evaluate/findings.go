@@ -8,6 +8,7 @@ import (
 
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
 	"github.com/laminate-project/laminate/pkg/finding"
+	"github.com/laminate-project/laminate/pkg/ordered"
 	"github.com/laminate-project/laminate/pkg/rollout"
 )
 
@@ -18,7 +19,7 @@ func (w *World) Findings() finding.List {
 	for _, pool := range w.Pools {
 		all = append(all, pool.sharedKeys()...)
 	}
-	return distinct(all)
+	return ordered.Distinct(all)
 }
 
 // Faults is Findings without the warnings that two objects set one key.
@@ -42,7 +43,7 @@ func (w *World) Faults() finding.List {
 		found.Warnf(field.NewPath("metadata", "labels"), "no pool selects it; the default pools take the label %s: worker or master", mcv1.RoleLabel)
 		all = append(all, found.On(layer.Object())...)
 	}
-	return distinct(all)
+	return ordered.Distinct(all)
 }
 
 // PoolFindings returns the problems that bear on one pool: its own, its layers',
@@ -54,7 +55,7 @@ func (w *World) PoolFindings(pool *Pool) finding.List {
 			all = append(all, config.Findings...)
 		}
 	}
-	return distinct(append(all, pool.ownFindings()...))
+	return ordered.Distinct(append(all, pool.ownFindings()...))
 }
 
 func (p *Pool) ownFindings() finding.List {
@@ -85,15 +86,6 @@ func (p *Pool) sharedKeys() (all finding.List) {
 		all = append(all, found.On(claim.Layer.Source)...)
 	}
 	return all
-}
-
-func distinct(all finding.List) finding.List {
-	seen := map[finding.Finding]bool{}
-	return slices.DeleteFunc(all, func(found finding.Finding) bool {
-		repeated := seen[found]
-		seen[found] = true
-		return repeated
-	})
 }
 
 // Strays warns of each generated object whose CR is not among the objects. Settling

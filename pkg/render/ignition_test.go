@@ -2,8 +2,6 @@ package render
 
 import (
 	"encoding/json"
-	"flag"
-	"os"
 	"testing"
 
 	"github.com/coreos/ignition/v2/config/v3_5"
@@ -15,11 +13,6 @@ import (
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
 	"github.com/laminate-project/laminate/pkg/hostconfig"
 )
-
-func TestMain(m *testing.M) {
-	_ = flag.Set("rapid.seed", "1") // the command line may still choose another
-	os.Exit(m.Run())
-}
 
 // The layers here avoid what Laminate does differently on purpose: compression,
 // hashes, and an owner given once by id and once by name.

@@ -9,6 +9,7 @@ import (
 	ign "github.com/coreos/ignition/v2/config/v3_5/types"
 
 	"github.com/laminate-project/laminate/pkg/hostconfig"
+	"github.com/laminate-project/laminate/pkg/ordered"
 	"github.com/laminate-project/laminate/pkg/schema"
 )
 
@@ -61,20 +62,10 @@ func (m *merger) takeFields(kind SettingKind, name string, account any) {
 func (m *merger) finishPasswd(config *hostconfig.Config) {
 	for _, name := range slices.Sorted(maps.Keys(m.users)) {
 		merged := m.users[name]
-		merged.SSHAuthorizedKeys, merged.Groups = distinct(merged.keys), distinct(merged.groups)
+		merged.SSHAuthorizedKeys, merged.Groups = ordered.Distinct(merged.keys), ordered.Distinct(merged.groups)
 		config.Users = append(config.Users, merged.PasswdUser)
 	}
 	for _, name := range slices.Sorted(maps.Keys(m.groups)) {
 		config.Groups = append(config.Groups, m.groups[name])
 	}
-}
-
-// distinct keeps the first of each value.
-func distinct[T comparable](values []T) []T {
-	seen := make(map[T]bool, len(values))
-	return slices.DeleteFunc(slices.Clone(values), func(value T) bool {
-		repeated := seen[value]
-		seen[value] = true
-		return repeated
-	})
 }

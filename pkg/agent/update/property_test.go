@@ -1,7 +1,6 @@
 package update_test
 
 import (
-	"flag"
 	"slices"
 	"strings"
 	"testing"
@@ -12,12 +11,6 @@ import (
 	"github.com/laminate-project/laminate/pkg/hostconfig"
 	"github.com/laminate-project/laminate/pkg/plan"
 )
-
-func seeded(t *testing.T) {
-	if flag.Lookup("rapid.seed").Value.String() == "0" {
-		must(t, flag.Set("rapid.seed", "1"))
-	}
-}
 
 func anyConfig(t *rapid.T) *config {
 	c := empty()
@@ -66,7 +59,6 @@ func anyConfig(t *rapid.T) *config {
 // Whatever came before, a host is what the same config makes of a fresh one, and it
 // got there by the actions that the plan promised.
 func TestAnySequenceLeavesNoTrace(t *testing.T) {
-	seeded(t)
 	rapid.Check(t, func(t *rapid.T) {
 		h, current := newHost(t, kubeadmHost), empty()
 		pristine := h.snapshot()
