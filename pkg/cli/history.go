@@ -91,7 +91,7 @@ type diffResult struct {
 func diffCommand(streams Streams) *cobra.Command {
 	var o diffOptions
 	command := &cobra.Command{
-		Use:   "diff A B",
+		Use:   "diff A [B]",
 		Short: "Compare two rendered configs",
 		Long: `Compare two rendered configs of the cluster. Each is a name, the start of a name or hash, or a
 pool, which stands for its target. With only a pool, it shows that pool's last change.

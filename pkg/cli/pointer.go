@@ -26,7 +26,7 @@ Unless you bring a token, a new one is made whose only right is to get this pool
 		Example: `  laminate pointer worker > worker.ign
   laminate pointer worker --duration 2160h > worker.ign
   kubeadm token create | laminate pointer worker --token-file -`,
-		Args: cobra.ExactArgs(1),
+		Args: arguments(1, 1),
 		RunE: func(command *cobra.Command, args []string) (err error) {
 			if options.Duration < 10*time.Minute {
 				return errors.New("--duration must be at least 10m")

@@ -37,7 +37,8 @@ const (
 
 // Main runs a command line, which starts with the program's name, and returns its exit code.
 func Main(ctx context.Context, commandLine []string, streams Streams) int {
-	root, args := rootCommand(streams), commandLine[1:]
+	args := commandLine[1:]
+	root := rootCommand(streams, args)
 	switch strings.TrimSuffix(filepath.Base(commandLine[0]), ".exe") {
 	case completionName:
 		args = append([]string{cobra.ShellCompRequestCmd}, args...)
@@ -48,9 +49,6 @@ func Main(ctx context.Context, commandLine []string, streams Streams) int {
 		}
 	}
 	root.SetArgs(args)
-	root.SetIn(streams.In)
-	root.SetOut(streams.Out)
-	root.SetErr(streams.Err)
 	command, err := root.ExecuteContextC(ctx)
 	var code exitCode
 	if err == nil || errors.As(err, &code) {
@@ -63,14 +61,19 @@ func Main(ctx context.Context, commandLine []string, streams Streams) int {
 	return 1
 }
 
-func rootCommand(streams Streams) *cobra.Command {
+func rootCommand(streams Streams, words []string) *cobra.Command {
 	root := &cobra.Command{
-		Use:   "laminate",
-		Short: "Manage the configuration of Kubernetes nodes",
+		Use:     "laminate",
+		Version: version.Version,
+		Short:   "Manage the configuration of Kubernetes nodes",
 		// Cobra's own message for an unknown command takes several lines.
 		Args: func(root *cobra.Command, args []string) error {
-			if len(args) == 0 {
+			if len(words) == 0 {
 				return nil
+			}
+			// In "laminate --yes uninstall", the command is taken for the flag's value.
+			if len(args) == 0 {
+				return fmt.Errorf("no command given; flags go after the command; see %s --help", root.CommandPath())
 			}
 			if near := root.SuggestionsFor(args[0]); len(near) > 0 {
 				return fmt.Errorf("unknown command %q; did you mean %s?", args[0], near[0])
@@ -83,6 +86,10 @@ func rootCommand(streams Streams) *cobra.Command {
 		SilenceErrors:              true,
 		SilenceUsage:               true,
 	}
+	root.SetIn(streams.In)
+	root.SetOut(streams.Out)
+	root.SetErr(streams.Err)
+	root.SetVersionTemplate("laminate {{.Version}}\n")
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, command.CommandPath())
 	})
@@ -99,6 +106,11 @@ func rootCommand(streams Streams) *cobra.Command {
 	group("To steer a rollout", pauseCommand, resumeCommand, retryCommand, rollbackCommand)
 	group("To set up", installCommand, uninstallCommand, pointerCommand)
 	root.AddCommand(versionCommand(streams))
+	// Cobra checks arguments only if a command can run, and would print help in place of an unknown shell's script.
+	root.InitDefaultCompletionCmd()
+	if completion, _, err := root.Find([]string{"completion"}); err == nil {
+		completion.RunE = root.RunE
+	}
 	return root
 }
 

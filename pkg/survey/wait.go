@@ -62,13 +62,18 @@ func (s *Survey) Await(manifests []apply.Manifest) (Verdict, error) {
 
 func (s *Survey) checkStored(manifests []apply.Manifest) error {
 	_, changes, err := apply.Request{Manifests: manifests}.To(s.Objects)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case len(changes) > 0 && changes[0].Op == plan.Added:
-		return fmt.Errorf("%s is not in the cluster; apply it first", changes[0].Object)
-	case len(changes) > 0:
-		return fmt.Errorf("%s in the cluster differs from the file at %s; apply the file, or see laminate plan", changes[0].Object, strings.Join(changes[0].Fields, ", "))
+	}
+	for _, change := range changes {
+		if change.Op == plan.Added {
+			return fmt.Errorf("%s is not in the cluster; apply it first", change.Object)
+		}
+		// An exported pool has the controller's receipt, which every new target replaces.
+		fields := slices.DeleteFunc(change.Fields, func(field string) bool { return field == "metadata.annotations."+mcv1.TargetAnnotation })
+		if len(fields) > 0 {
+			return fmt.Errorf("%s in the cluster differs from the file at %s; apply the file, or see laminate plan", change.Object, strings.Join(fields, ", "))
+		}
 	}
 	return nil
 }

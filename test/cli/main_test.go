@@ -26,13 +26,13 @@ type site struct {
 	nodes      []*sandbox.Node
 }
 
-func startSite(t *testing.T) site {
+func startSite(t *testing.T, controllerFlags ...string) site {
 	harness.CleanUpAfter(t)
 	for _, pool := range templates.DefaultPools() {
 		pool.Spec.Rollout.SettleTime = "200ms"
 		harness.Create(t, pool)
 	}
-	s := site{controller: harness.StartController(t, harness.Cluster(t).Kubeconfig)}
+	s := site{controller: harness.StartController(t, harness.Cluster(t).Kubeconfig, controllerFlags...)}
 	awaitRest(t)
 	for _, node := range []sandbox.NodeOptions{
 		{Name: "control-plane-1", Labels: map[string]string{harness.NodeLabel("control-plane"): ""}}, {Name: "worker-1"}, {Name: "worker-2"},

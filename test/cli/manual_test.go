@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"os"
 	"os/exec"
@@ -10,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/google/renameio/v2"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 
 	"github.com/laminate-project/laminate/test/harness"
 )
@@ -59,8 +61,16 @@ func replay(t *testing.T, page string, env []string) {
 func TestTheReadmeShowsRealOutput(t *testing.T) { replay(t, "README.md", shellEnv(t)) }
 
 func TestTheGuideWorksFromTopToBottom(t *testing.T) {
-	s := startSite(t)
-	replay(t, "docs/guide.md", append(shellEnv(t), "KUBECONFIG="+harness.Cluster(t).Kubeconfig, "NODES="+filepath.Dir(s.nodes[0].Root)))
+	// The sandbox has the webhook, whose warnings kubectl prints.
+	cluster := harness.Cluster(t)
+	webhook, err := cluster.RegisterWebhook(t.Context())
+	harness.Must(t, err)
+	t.Cleanup(func() {
+		harness.Must(t, cluster.Client.DeleteAllOf(context.WithoutCancel(t.Context()), &admissionv1.ValidatingWebhookConfiguration{}))
+	})
+	s := startSite(t, webhook)
+	harness.Eventually(t, "the webhook answers", func() error { return cluster.CheckWebhook(t.Context()) })
+	replay(t, "docs/guide.md", append(shellEnv(t), "KUBECONFIG="+cluster.Kubeconfig, "NODES="+filepath.Dir(s.nodes[0].Root)))
 }
 
 func TestEveryExampleIsValidAndAccepted(t *testing.T) {
