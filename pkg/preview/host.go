@@ -3,11 +3,13 @@ package preview
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
 	"github.com/laminate-project/laminate/pkg/explain"
 	"github.com/laminate-project/laminate/pkg/hostconfig"
 	"github.com/laminate-project/laminate/pkg/plan"
+	"github.com/laminate-project/laminate/pkg/rollout"
 )
 
 // noteHosts says where a node may do more than its step, for a reason that only its host knows.
@@ -18,6 +20,7 @@ func (p *Pool) noteHosts(offline bool) {
 	}
 	if offline && p.Step != nil {
 		steps = append(steps, *p.Step)
+		p.blockUnsupported()
 	}
 	limit, lowered := p.lowersMaxPods()
 	for _, step := range steps {
@@ -29,6 +32,15 @@ func (p *Pool) noteHosts(offline bool) {
 		if lowered && step.Disruption == plan.Restart.String() {
 			p.note("a node that runs more than %d pods is drained first", limit)
 		}
+	}
+}
+
+// blockUnsupported stands in for the nodes, which on a cluster say themselves what they cannot apply.
+func (p *Pool) blockUnsupported() {
+	if features := p.Step.unsupported; len(features) > 0 {
+		p.block(rollout.Why{
+			Reason: rollout.ReasonUnsupported, Message: "Laminate's agent cannot apply " + strings.Join(features, ", "), Remedy: "take that out of the pool's objects",
+		})
 	}
 }
 

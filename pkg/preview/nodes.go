@@ -23,12 +23,20 @@ type Step struct {
 	Wiring []plan.Action `json:"wiring,omitempty"`
 
 	drains bool
+	// unsupported are the features that it needs, and that Laminate's agent applies on no host.
+	unsupported []string
 }
 
 // NewStep sums up the agent's plan for two configs.
 func NewStep(from, to *hostconfig.Config) Step {
 	p := plan.Compute(from, to)
-	return Step{Disruption: p.Disruption().String(), Actions: p.Actions, Wiring: p.Wiring(from, to), drains: p.Drains()}
+	step := Step{Disruption: p.Disruption().String(), Actions: p.Actions, Wiring: p.Wiring(from, to), drains: p.Drains()}
+	for _, change := range p.Changes {
+		if change.Kind == plan.Feature {
+			step.unsupported = append(step.unsupported, change.Name)
+		}
+	}
+	return step
 }
 
 func (s Step) String() string {
