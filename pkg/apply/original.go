@@ -9,6 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
+
+	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
 )
 
 type tree = map[string]any
@@ -40,7 +42,9 @@ func editable(object tree) tree {
 	metadata, spec := child(object, "metadata"), child(object, "spec")
 	annotations := child(metadata, "annotations")
 	delete(annotations, corev1.LastAppliedConfigAnnotation)
-	delete(spec, "configuration") // a pool's target, which the controller puts right
+	// A pool's target and the receipt for it are the controller's, whatever an export says.
+	delete(spec, "configuration")
+	delete(annotations, mcv1.TargetAnnotation)
 	return tree{"metadata": tree{"labels": child(metadata, "labels"), "annotations": annotations}, "spec": spec}
 }
 

@@ -143,7 +143,7 @@ func emptyObject(fields map[string]any, found *finding.List) metav1.Object {
 	case isKnown:
 		found.Warnf(field.NewPath("apiVersion"), "is not %s, so this %s is skipped", known.APIVersion, kind)
 	case kind == "ImageContentSourcePolicy": // what the first oc-mirror wrote
-		found.Warnf(field.NewPath("kind"), "is skipped; make it an ImageDigestMirrorSet of %s, with imageDigestMirrors for repositoryDigestMirrors", configv1.GroupVersion)
+		found.Warnf(field.NewPath("kind"), "an ImageContentSourcePolicy is skipped; make it an ImageDigestMirrorSet of %s, with imageDigestMirrors for repositoryDigestMirrors", configv1.GroupVersion)
 	case !strings.HasPrefix(apiVersion, mcv1.Group+"/") && (!strings.HasPrefix(apiVersion, configv1.Group+"/") || !strings.Contains(strings.ToLower(kind), "mirror")):
 	case schema.Nearest(kind, slices.Sorted(maps.Keys(kinds))) != "" && !slices.Contains(openShiftKinds, kind):
 		found.Errorf(field.NewPath("kind"), "unknown kind %.64q; did you mean %s?", kind, schema.Nearest(kind, slices.Sorted(maps.Keys(kinds))))

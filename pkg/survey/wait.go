@@ -69,10 +69,8 @@ func (s *Survey) checkStored(manifests []apply.Manifest) error {
 		if change.Op == plan.Added {
 			return fmt.Errorf("%s is not in the cluster; apply it first", change.Object)
 		}
-		// An exported pool has the controller's receipt, which every new target replaces.
-		fields := slices.DeleteFunc(change.Fields, func(field string) bool { return field == "metadata.annotations."+mcv1.TargetAnnotation })
-		if len(fields) > 0 {
-			return fmt.Errorf("%s in the cluster differs from the file at %s; apply the file, or see laminate plan", change.Object, strings.Join(fields, ", "))
+		if len(change.Fields) > 0 {
+			return fmt.Errorf("%s in the cluster differs from the file at %s; apply the file, or see laminate plan", change.Object, strings.Join(change.Fields, ", "))
 		}
 	}
 	return nil
