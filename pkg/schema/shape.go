@@ -19,7 +19,7 @@ type shape struct {
 
 // member is a field of a struct, or of one that it embeds.
 type member struct {
-	reflect.Type
+	Type                reflect.Type
 	name                string
 	index               []int
 	omitEmpty, omitZero bool

@@ -1,4 +1,4 @@
-// Package imports checks that imports point at the core.
+// Package imports checks that imports point at the core, and what they bring into the binaries.
 package imports
 
 import (
