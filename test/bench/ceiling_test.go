@@ -31,14 +31,13 @@ func BenchmarkCeiling(b *testing.B) {
 	controller.Kill()
 
 	proxy := harness.NewProxy(b, cluster.Config)
-	start, controller = time.Now(), harness.StartController(b, proxy.Kubeconfig)
-	awaitIdle(b, controller)
+	start = time.Now()
+	controller, _ = startUntilIdle(b, proxy.Kubeconfig)
 	reportTime(b, "restart", time.Since(start)-idleFor)
 	b.ReportMetric(float64(len(proxy.Requests().Writes())), "writes/restart")
 	controller.Kill()
 
-	controller, metrics := harness.StartMeteredController(b, cluster.Kubeconfig)
-	awaitIdle(b, controller)
+	controller, metrics := startUntilIdle(b, cluster.Kubeconfig)
 	reportHeartbeats(b, controller, metrics)
 
 	f.events.Stop()
@@ -64,6 +63,14 @@ func BenchmarkCeiling(b *testing.B) {
 	reportWebhook(b, one)
 }
 
+// startUntilIdle waits for the first passes, since a controller also uses no CPU while it waits for a list.
+func startUntilIdle(b *testing.B, kubeconfig string, flags ...string) (harness.Process, harness.Metrics) {
+	controller, metrics := harness.StartMeteredController(b, kubeconfig, flags...)
+	metrics.Passes(b)
+	awaitIdle(b, controller)
+	return controller, metrics
+}
+
 func reportWebhook(b *testing.B, object client.Object) {
 	cluster := harness.Cluster(b)
 	dryRun := func(int) time.Duration {
@@ -75,9 +82,8 @@ func reportWebhook(b *testing.B, object client.Object) {
 	reportTime(b, "dry-run", medianOf(15, dryRun))
 	flag, err := cluster.RegisterWebhook(b.Context())
 	harness.Must(b, err)
-	controller := harness.StartController(b, cluster.Kubeconfig, flag)
+	startUntilIdle(b, cluster.Kubeconfig, flag)
 	harness.Eventually(b, "the webhook answers", func() error { return cluster.CheckWebhook(b.Context()) })
-	awaitIdle(b, controller)
 	reportTime(b, "dry-run-with-webhook", medianOf(15, dryRun))
 	harness.Delete(b, &admissionv1.ValidatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: "laminate"}})
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/laminate-project/laminate/pkg/sandbox"
 )
@@ -14,31 +15,42 @@ import (
 type Metrics string
 
 // StartMeteredController is StartController with metrics on loopback.
-func StartMeteredController(t T, kubeconfig string) (Process, Metrics) {
+func StartMeteredController(t T, kubeconfig string, flags ...string) (Process, Metrics) {
 	t.Helper()
 	ports, err := sandbox.FreePorts(1)
 	Must(t, err)
 	address := fmt.Sprint("127.0.0.1:", ports[0])
-	return StartController(t, kubeconfig, "--metrics-bind-address", address), Metrics(address)
+	return StartController(t, kubeconfig, append(flags, "--metrics-bind-address", address)...), Metrics(address)
 }
 
 // URL is that of the page.
 func (m Metrics) URL() string { return "http://" + string(m) + "/metrics" }
 
-// Passes returns how many reconciles the controllers have finished.
+// Passes returns how many reconciles the controllers have finished. It waits until
+// those that see to pools and CRs each have finished one.
 func (m Metrics) Passes(t T) (passes float64) {
 	t.Helper()
-	reply, err := http.Get(m.URL())
-	Must(t, err)
-	defer reply.Body.Close()
-	parser := expfmt.NewTextParser(model.UTF8Validation)
-	families, err := parser.TextToMetricFamilies(reply.Body)
-	Must(t, err)
-	for _, series := range families["controller_runtime_reconcile_total"].GetMetric() {
-		passes += series.GetCounter().GetValue()
-	}
-	if passes == 0 {
-		t.Fatalf("the controller counts no reconciles")
-	}
+	Eventually(t, "the controllers have made their first pass", func() error {
+		reply, err := http.Get(m.URL())
+		if err != nil {
+			return err
+		}
+		defer reply.Body.Close()
+		parser := expfmt.NewTextParser(model.UTF8Validation)
+		families, err := parser.TextToMetricFamilies(reply.Body)
+		Must(t, err)
+		idle := sets.New("generate", "render", "configstatus", "rollout")
+		passes = 0
+		for _, series := range families["controller_runtime_reconcile_total"].GetMetric() {
+			if count := series.GetCounter().GetValue(); count > 0 {
+				passes += count
+				idle.Delete(series.GetLabel()[0].GetValue())
+			}
+		}
+		if len(idle) > 0 {
+			return fmt.Errorf("%v have not", sets.List(idle))
+		}
+		return nil
+	})
 	return passes
 }

@@ -10,6 +10,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -49,6 +51,9 @@ type controller struct {
 type memory struct {
 	name        string
 	movingSince time.Time
+	// wake is when time alone could change the last decision, or zero. alarms counts how often it has come.
+	wake   time.Time
+	alarms int
 	// planner holds the plans towards one target.
 	planner rollout.Planner
 	target  string
@@ -81,6 +86,8 @@ type inputs struct {
 	*rollout.Members
 	// evaluated is nil for a pool that is being deleted.
 	evaluated *evaluate.Pool
+	// era stands for the time. It changes with memory.alarms.
+	era int
 }
 
 // task is one pool's part of a pass.
@@ -88,8 +95,7 @@ type task struct {
 	*snapshot
 	inputs
 	*memory
-	wake time.Time
-	// waits says that more than the inputs and the time could change what is to be done:
+	// waits says that more than the inputs could change what is to be done:
 	// a disruption budget, the nodes' right to read a config, or another pool's config.
 	waits bool
 }
@@ -102,17 +108,17 @@ func (c *controller) sync(ctx context.Context, _ string) (again time.Duration, e
 	if err := c.fleet.Read(ctx, func(world *evaluate.World, f *rollout.Fleet) {
 		shared.world = world
 		for _, pool := range world.Objects.Pools {
-			all = append(all, inputs{f.Members(pool.Name), world.Pool(pool.Name)})
+			all = append(all, inputs{Members: f.Members(pool.Name), evaluated: world.Pool(pool.Name)})
 		}
 	}); err != nil {
 		return 0, err
 	}
 	tasks := c.recall(shared, all)
 
-	err = c.rest.Each(all, func(in inputs) (rests bool, err error) {
+	err = c.rest.Each(slices.Collect(maps.Keys(tasks)), func(in inputs) (rests bool, err error) {
 		t := tasks[in]
 		err = c.events.Failed(ctx, t.Pool, "RolloutError", c.syncPool(ctx, t))
-		return !t.waits && t.wake.IsZero(), err
+		return !t.waits, err
 	})
 	for _, t := range tasks {
 		if wait := max(time.Until(t.wake), time.Millisecond); !t.wake.IsZero() && (again == 0 || wait < again) {
@@ -124,14 +130,18 @@ func (c *controller) sync(ctx context.Context, _ string) (again time.Duration, e
 
 // recall makes each pool's task with its memory, and forgets the pools that are gone.
 func (c *controller) recall(shared *snapshot, all []inputs) map[inputs]*task {
-	gone, tasks := c.pools, make(map[inputs]*task, len(all))
+	gone, tasks, now := c.pools, make(map[inputs]*task, len(all)), time.Now()
 	c.pools = make(map[types.UID]*memory, len(all))
 	for _, in := range all {
 		t := &task{snapshot: shared, inputs: in, memory: gone[in.Pool.UID]}
 		if t.memory == nil {
 			t.memory = &memory{name: t.Pool.Name}
 		}
-		tasks[in], c.pools[t.Pool.UID] = t, t.memory
+		if !t.wake.IsZero() && !t.wake.After(now) {
+			t.alarms++
+		}
+		t.era = t.alarms
+		tasks[t.inputs], c.pools[t.Pool.UID] = t, t.memory
 		delete(gone, t.Pool.UID)
 	}
 	for _, pool := range gone {
@@ -141,6 +151,7 @@ func (c *controller) recall(shared *snapshot, all []inputs) map[inputs]*task {
 }
 
 func (c *controller) syncPool(ctx context.Context, t *task) error {
+	t.wake = time.Time{}
 	in := rollout.Input{Members: t.Members, Target: t.Pool.Status.TargetConfig, Render: rollout.Render{Pending: true}, Now: time.Now()}
 	if pool := t.evaluated; pool != nil {
 		target, err := c.fleet.View.Target(ctx, pool)
