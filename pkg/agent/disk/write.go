@@ -3,6 +3,7 @@ package disk
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path"
 	"slices"
@@ -164,14 +165,17 @@ func (d *Disk) remove(name string, kind Kind) error {
 func (d *Disk) makeParents(name string) error {
 	for _, parent := range Parents(name) {
 		entry, err := d.Stat(parent)
+		if err == nil && entry.Kind == Absent {
+			mkdir := func(dir *os.File) error { return unix.Mkdirat(int(dir.Fd()), path.Base(parent), 0o755) }
+			// Another process may have made it since.
+			if err := d.change(path.Dir(parent), mkdir); err != nil && !errors.Is(err, fs.ErrExist) {
+				return fmt.Errorf("make %q: %w", parent, err)
+			}
+			entry, err = d.Stat(parent)
+		}
 		switch {
 		case err != nil:
 			return err
-		case entry.Kind == Absent:
-			mkdir := func(dir *os.File) error { return unix.Mkdirat(int(dir.Fd()), path.Base(parent), 0o755) }
-			if err := d.change(path.Dir(parent), mkdir); err != nil {
-				return err
-			}
 		case entry.Kind != Directory:
 			return fmt.Errorf("%q: %w", parent, syscall.ENOTDIR)
 		}
