@@ -38,12 +38,12 @@ build: ## Build every command into bin/
 
 .PHONY: dist
 dist: ## Build the archives, their checksums and the image into dist/ (PLATFORMS=linux/amd64 narrows them)
-	go run ./pkg/release/publish -version '$(VERSION)' -platforms '$(PLATFORMS)'
+	go run ./pkg/dev/release/publish -version '$(VERSION)' -platforms '$(PLATFORMS)'
 
 .PHONY: push
 push: ## Build the image and publish it as IMAGE=REGISTRY/REPOSITORY:TAG
 	@test -n '$(IMAGE)' || { echo 'usage: make push IMAGE=REGISTRY/REPOSITORY:TAG' >&2; exit 2; }
-	@go run ./pkg/release/publish -version '$(VERSION)' -platforms '$(PLATFORMS)' -push '$(IMAGE)'
+	@go run ./pkg/dev/release/publish -version '$(VERSION)' -platforms '$(PLATFORMS)' -push '$(IMAGE)'
 
 .PHONY: demo
 demo: build ## Run a short story on a local cluster, then clean up
@@ -91,7 +91,7 @@ bench-node: build ## Time a maxPods edit on that node, beside a drain and reboot
 
 .PHONY: bench
 bench: build ## Run the benchmarks (BENCH=Edit narrows them)
-	$(GO_TEST) -p 1 -timeout 60m -run '^$$' -bench '$(BENCH)' -benchtime 1x ./test/bench/... ./pkg/evaluate
+	$(GO_TEST) -p 1 -timeout 60m -run '^$$' -bench '$(BENCH)' -benchtime 1x ./test/bench/... ./pkg/config/evaluate
 
 .PHONY: generate
 generate: ## Regenerate the deep-copy code, and the CRDs, role and pools in install/

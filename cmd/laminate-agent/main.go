@@ -15,7 +15,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/laminate-project/laminate/pkg/agent"
-	"github.com/laminate-project/laminate/pkg/version"
+	"github.com/laminate-project/laminate/pkg/base/version"
 )
 
 const kubeletKubeconfig = "/etc/kubernetes/kubelet.conf"

@@ -11,7 +11,7 @@ import (
 	"k8s.io/klog/v2"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/laminate-project/laminate/pkg/sandbox/demo"
+	"github.com/laminate-project/laminate/pkg/dev/sandbox/demo"
 )
 
 func main() {

@@ -12,7 +12,7 @@ import (
 	"k8s.io/klog/v2"
 
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
-	"github.com/laminate-project/laminate/pkg/version"
+	"github.com/laminate-project/laminate/pkg/base/version"
 )
 
 // maxAnnotation is the most bytes in a reason, and in a list of drifted paths.

@@ -7,21 +7,21 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/laminate-project/laminate/pkg/compare"
-	"github.com/laminate-project/laminate/pkg/explain"
-	"github.com/laminate-project/laminate/pkg/plan"
-	"github.com/laminate-project/laminate/pkg/preview"
-	"github.com/laminate-project/laminate/pkg/render"
+	"github.com/laminate-project/laminate/pkg/config/render"
+	"github.com/laminate-project/laminate/pkg/node/actions"
+	"github.com/laminate-project/laminate/pkg/report/diff"
+	"github.com/laminate-project/laminate/pkg/report/explain"
+	"github.com/laminate-project/laminate/pkg/report/plan"
 )
 
 func bindSecrets(command *cobra.Command, secrets *explain.Secrets) {
 	command.Flags().BoolVar((*bool)(secrets), "show-secrets", false, "show files that are not world-readable, and password hashes")
 }
 
-var signs = map[plan.Op]span{plan.Added: {green, "+"}, plan.Changed: {yellow, "~"}, plan.Removed: {red, "-"}}
+var signs = map[actions.Op]span{actions.Added: {green, "+"}, actions.Changed: {yellow, "~"}, actions.Removed: {red, "-"}}
 
 // changeTitle names what changes and, if that is a single value, how.
-func changeTitle(change compare.Change) string {
+func changeTitle(change diff.Change) string {
 	title := change.Item.String()
 	if len(change.Fields) == 1 && change.Fields[0].Part == "" {
 		title += ": " + fieldValues(change.Op, change.Fields[0])
@@ -29,12 +29,12 @@ func changeTitle(change compare.Change) string {
 	return title
 }
 
-func fieldValues(op plan.Op, field compare.Field) string {
+func fieldValues(op actions.Op, field diff.Field) string {
 	unset := new(explain.Show(nil))
 	switch before, after := cmp.Or(field.Before, unset).String(), cmp.Or(field.After, unset).String(); {
-	case op == plan.Added:
+	case op == actions.Added:
 		return after
-	case op == plan.Removed:
+	case op == actions.Removed:
 		return before
 	case before == after && field.After.Omitted != "":
 		return "changed " + after
@@ -44,20 +44,20 @@ func fieldValues(op plan.Op, field compare.Field) string {
 }
 
 // changeCause says who is behind a change, and what it costs.
-func changeCause(change compare.Change) string {
+func changeCause(change diff.Change) string {
 	var parts []string
 	if len(change.Sources) > 0 {
 		names := make([]string, len(change.Sources))
 		for i, source := range change.Sources {
 			names[i] = source.String()
 		}
-		verb := map[plan.Op]string{plan.Added: "set by ", plan.Changed: "changed by ", plan.Removed: "was set by "}[change.Op]
-		parts = append(parts, verb+preview.Few(names))
+		verb := map[actions.Op]string{actions.Added: "set by ", actions.Changed: "changed by ", actions.Removed: "was set by "}[change.Op]
+		parts = append(parts, verb+plan.Few(names))
 	}
 	if len(change.Actions) > 0 {
-		needs := fmt.Sprintf("needs %s", preview.Step{Actions: change.Actions})
+		needs := fmt.Sprintf("needs %s", plan.Step{Actions: change.Actions})
 		switch {
-		case change.Rule == plan.NoRule:
+		case change.Rule == actions.NoRule:
 			needs += " (no onChange rule covers it)"
 		case strings.Contains(change.Rule, "onChange"):
 			needs += " (" + change.Rule + ")"
@@ -68,7 +68,7 @@ func changeCause(change compare.Change) string {
 }
 
 // changeBody is the fields of a change that its title does not hold.
-func changeBody(change compare.Change) (body []span) {
+func changeBody(change diff.Change) (body []span) {
 	for _, field := range change.Fields {
 		switch {
 		case field.Part == "":
@@ -88,7 +88,7 @@ func changeBody(change compare.Change) (body []span) {
 
 var diffStyles = map[byte]style{'+': green, '-': red, '@': cyan}
 
-func (p *page) changes(indent string, changes []compare.Change) {
+func (p *page) changes(indent string, changes []diff.Change) {
 	for _, change := range changes {
 		p.add(span{text: indent}, signs[change.Op], bold.of(" %s", changeTitle(change)))
 		if cause := changeCause(change); cause != "" {

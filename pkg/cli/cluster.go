@@ -10,7 +10,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/laminate-project/laminate/pkg/cli/kube"
-	"github.com/laminate-project/laminate/pkg/survey"
+	"github.com/laminate-project/laminate/pkg/report/status"
 )
 
 // clusterFlags are --kubeconfig and --context. A command takes its client settings
@@ -52,7 +52,7 @@ func (c *clusterFlags) connect(streams Streams) (*kube.Client, error) {
 }
 
 // survey reads the cluster once.
-func (c *clusterFlags) survey(ctx context.Context, streams Streams, scope kube.Scope) (*kube.Client, *survey.Survey, error) {
+func (c *clusterFlags) survey(ctx context.Context, streams Streams, scope kube.Scope) (*kube.Client, *status.Survey, error) {
 	client, err := c.connect(streams)
 	if err != nil {
 		return nil, nil, err
@@ -61,5 +61,5 @@ func (c *clusterFlags) survey(ctx context.Context, streams Streams, scope kube.S
 	if err != nil {
 		return nil, nil, err
 	}
-	return client, survey.New(cluster, nil), nil
+	return client, status.New(cluster, nil), nil
 }

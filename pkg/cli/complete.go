@@ -12,7 +12,7 @@ import (
 
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
 	"github.com/laminate-project/laminate/pkg/cli/kube"
-	"github.com/laminate-project/laminate/pkg/evaluate"
+	"github.com/laminate-project/laminate/pkg/config/evaluate"
 )
 
 // completionTimeout keeps the tab key from hanging on a cluster that is down.

@@ -11,12 +11,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/laminate-project/laminate/pkg/apply"
 	"github.com/laminate-project/laminate/pkg/cli/kube"
-	"github.com/laminate-project/laminate/pkg/explain"
-	"github.com/laminate-project/laminate/pkg/finding"
-	"github.com/laminate-project/laminate/pkg/preview"
-	"github.com/laminate-project/laminate/pkg/survey"
+	"github.com/laminate-project/laminate/pkg/input/finding"
+	"github.com/laminate-project/laminate/pkg/report/dryrun"
+	"github.com/laminate-project/laminate/pkg/report/explain"
+	"github.com/laminate-project/laminate/pkg/report/plan"
+	"github.com/laminate-project/laminate/pkg/report/status"
 )
 
 type explainOptions struct {
@@ -55,7 +55,7 @@ The exit code is 1 if no object sets it.`,
 	return command
 }
 
-func (o *explainOptions) survey(ctx context.Context, streams Streams) (*survey.Survey, error) {
+func (o *explainOptions) survey(ctx context.Context, streams Streams) (*status.Survey, error) {
 	if !o.files.given(nil) {
 		_, s, err := o.cluster.survey(ctx, streams, kube.ObjectsOnly)
 		return s, err
@@ -67,7 +67,7 @@ func (o *explainOptions) survey(ctx context.Context, streams Streams) (*survey.S
 	if printProblems(streams.Err, set.Problems) {
 		return nil, exitCode(1)
 	}
-	return survey.New(survey.Cluster{Objects: apply.Store(append(manifestsOf(set), defaultPoolsBeside(set)...))}, nil), nil
+	return status.New(status.Cluster{Objects: dryrun.Store(append(manifestsOf(set), defaultPoolsBeside(set)...))}, nil), nil
 }
 
 func (o *explainOptions) run(ctx context.Context, streams Streams, pool, query string) error {
@@ -110,7 +110,7 @@ func (o *explainOptions) complete(command *cobra.Command, args []string, typed s
 	return startingWith(typed, slices.Compact(words))
 }
 
-func explanation(answer survey.Explanation, query string) (p page) {
+func explanation(answer status.Explanation, query string) (p page) {
 	switch {
 	case len(answer.Settings) == 0 && query != "":
 		p.add(plain.of("No object sets %s in pool %s, so the nodes keep their own.", query, answer.Pool))
@@ -160,7 +160,7 @@ func (p *page) overview(entries []*explain.Entry) {
 				losers, listed[lost.Source] = append(losers, lost.Source.String()), true
 			}
 		}
-		rows = append(rows, line{{plain, entry.Setting.String()}, {plain, brief(entry.Value)}, {green, entry.Source.String()}, {yellow, preview.Few(losers)}})
+		rows = append(rows, line{{plain, entry.Setting.String()}, {plain, brief(entry.Value)}, {green, entry.Source.String()}, {yellow, plan.Few(losers)}})
 	}
 	p.table("", rows)
 }

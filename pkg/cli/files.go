@@ -7,11 +7,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/laminate-project/laminate/pkg/apply"
-	"github.com/laminate-project/laminate/pkg/evaluate"
-	"github.com/laminate-project/laminate/pkg/finding"
-	"github.com/laminate-project/laminate/pkg/manifest"
-	"github.com/laminate-project/laminate/pkg/schema"
+	"github.com/laminate-project/laminate/pkg/cli/manifest"
+	"github.com/laminate-project/laminate/pkg/config/evaluate"
+	"github.com/laminate-project/laminate/pkg/input/finding"
+	"github.com/laminate-project/laminate/pkg/input/typecheck"
+	"github.com/laminate-project/laminate/pkg/report/dryrun"
 	"github.com/laminate-project/laminate/templates"
 )
 
@@ -42,20 +42,20 @@ func (f *fileFlags) given(more []string) bool {
 }
 
 // manifestsOf returns a set's objects, each kind in the order in which kubectl would send them.
-func manifestsOf(set *manifest.Set) (manifests []apply.Manifest) {
+func manifestsOf(set *manifest.Set) (manifests []dryrun.Manifest) {
 	for _, object := range set.Objects.All() {
-		manifests = append(manifests, apply.Manifest{Object: object, Spec: set.Spec(evaluate.IDOf(object))})
+		manifests = append(manifests, dryrun.Manifest{Object: object, Spec: set.Spec(evaluate.IDOf(object))})
 	}
 	return manifests
 }
 
 // defaultPoolsBeside returns the default pools that a set does not define.
-func defaultPoolsBeside(set *manifest.Set) (manifests []apply.Manifest) {
+func defaultPoolsBeside(set *manifest.Set) (manifests []dryrun.Manifest) {
 	for _, pool := range templates.DefaultPools() {
 		if !set.Has(evaluate.IDOf(pool)) {
 			var spec any
-			_ = schema.Convert(pool.Spec, &spec) // plain data always converts
-			manifests = append(manifests, apply.Manifest{Object: pool, Spec: spec})
+			_ = typecheck.Convert(pool.Spec, &spec) // plain data always converts
+			manifests = append(manifests, dryrun.Manifest{Object: pool, Spec: spec})
 		}
 	}
 	return manifests

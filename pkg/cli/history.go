@@ -12,10 +12,10 @@ import (
 
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
 	"github.com/laminate-project/laminate/pkg/cli/kube"
-	"github.com/laminate-project/laminate/pkg/compare"
-	"github.com/laminate-project/laminate/pkg/explain"
-	"github.com/laminate-project/laminate/pkg/preview"
-	"github.com/laminate-project/laminate/pkg/survey"
+	"github.com/laminate-project/laminate/pkg/report/diff"
+	"github.com/laminate-project/laminate/pkg/report/explain"
+	"github.com/laminate-project/laminate/pkg/report/plan"
+	"github.com/laminate-project/laminate/pkg/report/status"
 )
 
 func historyCommand(streams Streams) *cobra.Command {
@@ -52,7 +52,7 @@ func historyCommand(streams Streams) *cobra.Command {
 	return command
 }
 
-func historyPage(revisions []survey.Revision, pool *mcv1.MachineConfigPool) (p page) {
+func historyPage(revisions []status.Revision, pool *mcv1.MachineConfigPool) (p page) {
 	rows := []line{heading("CONFIG", "ROLLED OUT", "NODES", "NOTE")}
 	for _, revision := range revisions {
 		when, note := "never", span{}
@@ -82,10 +82,10 @@ type diffOptions struct {
 }
 
 type diffResult struct {
-	From    string           `json:"from"`
-	To      string           `json:"to"`
-	Changes []compare.Change `json:"changes"`
-	Step    preview.Step     `json:"step"`
+	From    string        `json:"from"`
+	To      string        `json:"to"`
+	Changes []diff.Change `json:"changes"`
+	Step    plan.Step     `json:"step"`
 }
 
 func diffCommand(streams Streams) *cobra.Command {
@@ -118,7 +118,7 @@ func (o *diffOptions) run(ctx context.Context, streams Streams, args []string) e
 	if err != nil {
 		return err
 	}
-	result := diffResult{Changes: []compare.Change{}}
+	result := diffResult{Changes: []diff.Change{}}
 	if result.From, result.To, err = diffSides(s, args); err != nil {
 		return err
 	}
@@ -127,7 +127,7 @@ func (o *diffOptions) run(ctx context.Context, streams Streams, args []string) e
 	if err := cmp.Or(s.Err(), fromErr, toErr); err != nil {
 		return err
 	}
-	result.Changes, result.Step = append(result.Changes, compare.Configs(from, to, o.secrets)...), preview.NewStep(from, to)
+	result.Changes, result.Step = append(result.Changes, diff.Configs(from, to, o.secrets)...), plan.NewStep(from, to)
 	if o.output.structured() {
 		err = o.output.print(streams.Out, result)
 	} else {
@@ -139,7 +139,7 @@ func (o *diffOptions) run(ctx context.Context, streams Streams, args []string) e
 	return err
 }
 
-func diffSides(s *survey.Survey, args []string) (from, to string, err error) {
+func diffSides(s *status.Survey, args []string) (from, to string, err error) {
 	if len(args) == 2 {
 		from, fromErr := s.Resolve(args[0], "")
 		to, toErr := s.Resolve(args[1], "")

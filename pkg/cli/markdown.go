@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/laminate-project/laminate/pkg/plan"
-	"github.com/laminate-project/laminate/pkg/preview"
+	"github.com/laminate-project/laminate/pkg/node/actions"
+	"github.com/laminate-project/laminate/pkg/report/plan"
 )
 
 // maxComment keeps a plan within the 65,536 characters of a comment on GitHub.
@@ -68,7 +68,7 @@ func planMarkdown(result planResult) (text string) {
 	return text[:strings.LastIndexByte(text[:maxComment], '\n')+1] + "\n_Cut short here._\n"
 }
 
-var verbs = map[plan.Op]string{plan.Added: "Add", plan.Changed: "Change", plan.Removed: "Remove"}
+var verbs = map[actions.Op]string{actions.Added: "Add", actions.Changed: "Change", actions.Removed: "Remove"}
 
 func (m *markdown) plan(result planResult, level detail) {
 	m.line("## Laminate plan\n")
@@ -98,7 +98,7 @@ func (m *markdown) plan(result planResult, level detail) {
 	}
 }
 
-func (m *markdown) rollout(pool preview.Pool, offline bool) {
+func (m *markdown) rollout(pool plan.Pool, offline bool) {
 	for _, row := range configRows(pool) {
 		m.line("- %s%s %s", strings.ToUpper(row[0][:1]), row[0][1:], code(row[1]))
 	}
@@ -116,7 +116,7 @@ func (m *markdown) rollout(pool preview.Pool, offline bool) {
 	}
 }
 
-func (m *markdown) changes(pool preview.Pool, level detail) {
+func (m *markdown) changes(pool plan.Pool, level detail) {
 	if len(pool.Changes)+len(pool.Shifts) == 0 {
 		return
 	}

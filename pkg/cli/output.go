@@ -13,7 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/laminate-project/laminate/pkg/document"
+	"github.com/laminate-project/laminate/pkg/input/yamldoc"
 )
 
 // The output formats.
@@ -83,7 +83,7 @@ func indentedJSON(value any) ([]byte, error) {
 // safeYAML gives JSON, which is YAML too, in the rare case that the YAML encoder
 // leaves a character such as a direction override unescaped.
 func safeYAML(value any) ([]byte, error) {
-	text, err := document.YAML(value)
+	text, err := yamldoc.YAML(value)
 	if err != nil || bytes.ContainsFunc(text, steersTerminal) {
 		return indentedJSON(value)
 	}

@@ -13,14 +13,14 @@ import (
 
 	configv1 "github.com/laminate-project/laminate/pkg/apis/config/v1"
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
-	"github.com/laminate-project/laminate/pkg/apply"
 	"github.com/laminate-project/laminate/pkg/cli/kube"
-	"github.com/laminate-project/laminate/pkg/evaluate"
-	"github.com/laminate-project/laminate/pkg/explain"
-	"github.com/laminate-project/laminate/pkg/finding"
-	"github.com/laminate-project/laminate/pkg/manifest"
-	"github.com/laminate-project/laminate/pkg/preview"
-	"github.com/laminate-project/laminate/pkg/survey"
+	"github.com/laminate-project/laminate/pkg/cli/manifest"
+	"github.com/laminate-project/laminate/pkg/config/evaluate"
+	"github.com/laminate-project/laminate/pkg/input/finding"
+	"github.com/laminate-project/laminate/pkg/report/dryrun"
+	"github.com/laminate-project/laminate/pkg/report/explain"
+	"github.com/laminate-project/laminate/pkg/report/plan"
+	"github.com/laminate-project/laminate/pkg/report/status"
 )
 
 type planOptions struct {
@@ -36,14 +36,14 @@ type planResult struct {
 	// Changed says that an object changes, whether or not a node does.
 	Changed      bool `json:"changed"`
 	TouchesNodes bool `json:"touchesNodes"`
-	*preview.Report
+	*plan.Report
 	Problems []manifest.Problem `json:"problems,omitempty"`
 }
 
-func newPlanResult(report *preview.Report, problems []manifest.Problem) planResult {
+func newPlanResult(report *plan.Report, problems []manifest.Problem) planResult {
 	if hasError(problems) {
 		// What the rest would do is no guide to what the corrected files will.
-		return planResult{Report: &preview.Report{Objects: []apply.Change{}, Pools: []preview.Pool{}}, Problems: problems}
+		return planResult{Report: &plan.Report{Objects: []dryrun.Change{}, Pools: []plan.Pool{}}, Problems: problems}
 	}
 	return planResult{Changed: len(report.Objects) > 0, TouchesNodes: report.TouchesNodes(), Report: report, Problems: problems}
 }
@@ -78,7 +78,7 @@ The exit code is 0 if no object changes, 1 if one does, and 2 on an error.`,
 }
 
 func (o *planOptions) run(ctx context.Context, streams Streams, args []string) error {
-	var request apply.Request
+	var request dryrun.Request
 	var err error
 	if request.Deletions, err = parseObjects(o.deletions); err != nil {
 		return err
@@ -90,7 +90,7 @@ func (o *planOptions) run(ctx context.Context, streams Streams, args []string) e
 		}
 		request.Manifests = manifestsOf(set)
 	}
-	var before *survey.Survey
+	var before *status.Survey
 	if len(o.from) > 0 {
 		before, err = o.loadFrom(streams, set, &request)
 	} else {
@@ -99,7 +99,7 @@ func (o *planOptions) run(ctx context.Context, streams Streams, args []string) e
 	if err != nil {
 		return err
 	}
-	report, err := preview.Apply(before, request, o.secrets)
+	report, err := plan.Apply(before, request, o.secrets)
 	if err != nil {
 		return err
 	}
@@ -117,7 +117,7 @@ func (o *planOptions) run(ctx context.Context, streams Streams, args []string) e
 }
 
 // loadFrom stands the old manifests in for a cluster, and has the request delete what the new ones lack.
-func (o *planOptions) loadFrom(streams Streams, set *manifest.Set, request *apply.Request) (*survey.Survey, error) {
+func (o *planOptions) loadFrom(streams Streams, set *manifest.Set, request *dryrun.Request) (*status.Survey, error) {
 	sources := manifest.Sources{Paths: o.from, Recursive: o.files.Recursive, Stdin: streams.In}
 	switch kustomized := o.files.Kustomization != ""; {
 	case kustomized && len(o.from) > 1:
@@ -142,7 +142,7 @@ func (o *planOptions) loadFrom(streams Streams, set *manifest.Set, request *appl
 		request.Manifests = append(request.Manifests, defaultPoolsBeside(set)...)
 		request.Prune = true
 	}
-	return survey.New(survey.Cluster{Objects: apply.Store(request.Previous)}, nil), nil
+	return status.New(status.Cluster{Objects: dryrun.Store(request.Previous)}, nil), nil
 }
 
 func parseObjects(words []string) (objects []finding.Object, err error) {

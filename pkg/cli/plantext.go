@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/laminate-project/laminate/pkg/explain"
-	"github.com/laminate-project/laminate/pkg/finding"
-	"github.com/laminate-project/laminate/pkg/plan"
-	"github.com/laminate-project/laminate/pkg/preview"
+	"github.com/laminate-project/laminate/pkg/input/finding"
+	"github.com/laminate-project/laminate/pkg/node/actions"
+	"github.com/laminate-project/laminate/pkg/report/explain"
+	"github.com/laminate-project/laminate/pkg/report/plan"
 )
 
 func printPlan(streams Streams, output outputFlag, result planResult) error {
@@ -37,14 +37,14 @@ func printPlan(streams Streams, output outputFlag, result planResult) error {
 	return p.print(streams.Out)
 }
 
-func poolTitle(pool preview.Pool) string {
-	return "Pool " + pool.Name + map[plan.Op]string{plan.Added: " (new)", plan.Removed: " (deleted)"}[pool.Op]
+func poolTitle(pool plan.Pool) string {
+	return "Pool " + pool.Name + map[actions.Op]string{actions.Added: " (new)", actions.Removed: " (deleted)"}[pool.Op]
 }
 
 // configRows names the pool's rendered configs, before and after.
-func configRows(pool preview.Pool) (rows [][2]string) {
+func configRows(pool plan.Pool) (rows [][2]string) {
 	switch {
-	case pool.Op == plan.Removed || pool.To == "":
+	case pool.Op == actions.Removed || pool.To == "":
 	case pool.From == pool.To:
 		rows = append(rows, [2]string{"stays on", pool.To})
 	case pool.From == "":
@@ -58,7 +58,7 @@ func configRows(pool preview.Pool) (rows [][2]string) {
 	return rows
 }
 
-func (p *page) poolChanges(pool preview.Pool) {
+func (p *page) poolChanges(pool plan.Pool) {
 	p.gap()
 	p.add(span{bold, poolTitle(pool)})
 	var rows []line
@@ -81,9 +81,9 @@ func shiftText(shift explain.Shift, quote func(string) string) string {
 	return fmt.Sprintf("%s of %s is overridden by %s", quote(shift.String()), quote(shift.Object.String()), quote(shift.By.String()))
 }
 
-var disruptionStyles = map[string]style{plan.Drain.String(): yellow, plan.Reboot.String(): red, preview.Unknown: red}
+var disruptionStyles = map[string]style{actions.Drain.String(): yellow, actions.Reboot.String(): red, plan.Unknown: red}
 
-func (p *page) poolRollout(pool preview.Pool, offline bool) {
+func (p *page) poolRollout(pool plan.Pool, offline bool) {
 	if text := rolloutText(pool, offline); text != "" {
 		p.add(plain.of("  %s", text))
 	}
@@ -105,11 +105,11 @@ func nodesSuffix(nodes []string) string {
 	if len(nodes) == 0 {
 		return ""
 	}
-	return " (" + preview.Few(nodes) + ")"
+	return " (" + plan.Few(nodes) + ")"
 }
 
 // rolloutText introduces a pool's stepGroups.
-func rolloutText(pool preview.Pool, offline bool) string {
+func rolloutText(pool plan.Pool, offline bool) string {
 	switch {
 	case offline && pool.Step != nil:
 		return "On each node:"
@@ -117,7 +117,7 @@ func rolloutText(pool preview.Pool, offline bool) string {
 		return fmt.Sprintf("%s in %s:", count(len(pool.Nodes), "node"), count(len(pool.Waves), "wave"))
 	case len(pool.Nodes) > 0:
 		return count(len(pool.Nodes), "node") + ":"
-	case pool.Op == plan.Removed || len(pool.Notes) > 0: // some of its nodes may be leaving
+	case pool.Op == actions.Removed || len(pool.Notes) > 0: // some of its nodes may be leaving
 		return ""
 	default:
 		return "No node is touched."
@@ -125,12 +125,12 @@ func rolloutText(pool preview.Pool, offline bool) string {
 }
 
 type stepGroup struct {
-	preview.Step
+	plan.Step
 	nodes []string
 }
 
 // stepGroups gathers the nodes that do the same.
-func stepGroups(pool preview.Pool, offline bool) (groups []stepGroup) {
+func stepGroups(pool plan.Pool, offline bool) (groups []stepGroup) {
 	if offline && pool.Step != nil {
 		return []stepGroup{{Step: *pool.Step}}
 	}
@@ -165,8 +165,8 @@ func planSummary(result planResult) string {
 	}
 	var parts []string
 	for _, kind := range [][2]string{
-		{preview.Unknown, "with unknown actions"}, {plan.Reboot.String(), "with a reboot"}, {plan.Drain.String(), "with a drain"},
-		{plan.Restart.String(), "with a service restart"}, {plan.Reload.String(), "with a reload"}, {plan.None.String(), "with no restart"},
+		{plan.Unknown, "with unknown actions"}, {actions.Reboot.String(), "with a reboot"}, {actions.Drain.String(), "with a drain"},
+		{actions.Restart.String(), "with a service restart"}, {actions.Reload.String(), "with a reload"}, {actions.None.String(), "with no restart"},
 	} {
 		if n := tally[kind[0]]; n == total {
 			return fmt.Sprintf("%s. %s to update, %s.", objects, count(total, noun), kind[1])

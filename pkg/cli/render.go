@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/laminate-project/laminate/pkg/evaluate"
-	"github.com/laminate-project/laminate/pkg/survey"
+	"github.com/laminate-project/laminate/pkg/config/evaluate"
+	"github.com/laminate-project/laminate/pkg/report/status"
 )
 
 type renderOptions struct {
@@ -58,7 +58,7 @@ func (o *renderOptions) run(streams Streams, args []string) error {
 		pools, findings = []*evaluate.Pool{pool}, append(findings, world.PoolFindings(pool)...)
 	} else {
 		printProblems(streams.Err, set.Problems)
-		return survey.UnknownPool(o.pool, world.Objects.Pools)
+		return status.UnknownPool(o.pool, world.Objects.Pools)
 	}
 	if printProblems(streams.Err, set.Report(findings)) {
 		return exitCode(1)

@@ -11,14 +11,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
-	"github.com/laminate-project/laminate/pkg/apply"
 	"github.com/laminate-project/laminate/pkg/cli/kube"
-	"github.com/laminate-project/laminate/pkg/evaluate"
-	"github.com/laminate-project/laminate/pkg/explain"
-	"github.com/laminate-project/laminate/pkg/plan"
-	"github.com/laminate-project/laminate/pkg/preview"
+	"github.com/laminate-project/laminate/pkg/config/evaluate"
+	"github.com/laminate-project/laminate/pkg/node/actions"
+	"github.com/laminate-project/laminate/pkg/report/dryrun"
+	"github.com/laminate-project/laminate/pkg/report/explain"
+	"github.com/laminate-project/laminate/pkg/report/plan"
+	"github.com/laminate-project/laminate/pkg/report/status"
 	"github.com/laminate-project/laminate/pkg/rollout"
-	"github.com/laminate-project/laminate/pkg/survey"
 )
 
 type rollbackOptions struct {
@@ -65,7 +65,7 @@ change to them reaches the pool until you remove it with --clear.`,
 	return command
 }
 
-func previous(s *survey.Survey, pool *evaluate.Pool) (string, error) {
+func previous(s *status.Survey, pool *evaluate.Pool) (string, error) {
 	if name := s.Previous(pool); name != "" {
 		return name, nil
 	}
@@ -73,7 +73,7 @@ func previous(s *survey.Survey, pool *evaluate.Pool) (string, error) {
 }
 
 // pin returns the annotation's new value, which is nil for --clear.
-func (o *rollbackOptions) pin(s *survey.Survey, pool *evaluate.Pool) (*string, error) {
+func (o *rollbackOptions) pin(s *status.Survey, pool *evaluate.Pool) (*string, error) {
 	if o.clear {
 		return nil, nil
 	}
@@ -104,11 +104,11 @@ func (o *rollbackOptions) run(ctx context.Context, streams Streams, name string)
 	if delete(pinned.Annotations, mcv1.PinAnnotation); pin != nil {
 		metav1.SetMetaDataAnnotation(&pinned.ObjectMeta, mcv1.PinAnnotation, *pin)
 	}
-	var changes []apply.Change
+	var changes []dryrun.Change
 	if pinned.Annotations[mcv1.PinAnnotation] != pool.Object.Annotations[mcv1.PinAnnotation] {
-		changes = []apply.Change{{Object: pool.Source(), Op: plan.Changed}}
+		changes = []dryrun.Change{{Object: pool.Source(), Op: actions.Changed}}
 	}
-	report, err := preview.Compare(s, s.World.Objects.With(pinned), changes, o.secrets)
+	report, err := plan.Compare(s, s.World.Objects.With(pinned), changes, o.secrets)
 	if err == nil && !o.dryRun && len(changes) > 0 {
 		err = client.Annotate(ctx, pool.Source(), mcv1.PinAnnotation, pin)
 	}
@@ -122,10 +122,10 @@ func (o *rollbackOptions) run(ctx context.Context, streams Streams, name string)
 	}
 }
 
-func (o *rollbackOptions) page(report *preview.Report, pool *mcv1.MachineConfigPool) (p page) {
+func (o *rollbackOptions) page(report *plan.Report, pool *mcv1.MachineConfigPool) (p page) {
 	for _, changed := range report.Pools {
 		if changed.Name == pool.Name {
-			changed.Obstacles = slices.DeleteFunc(changed.Obstacles, func(o preview.Obstacle) bool { return o.Reason == rollout.ReasonPinned })
+			changed.Obstacles = slices.DeleteFunc(changed.Obstacles, func(o plan.Obstacle) bool { return o.Reason == rollout.ReasonPinned })
 			p.poolChanges(changed)
 			p.gap()
 			p.poolRollout(changed, false)

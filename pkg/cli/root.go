@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/laminate-project/laminate/pkg/base/version"
 	"github.com/laminate-project/laminate/pkg/cli/kube"
-	"github.com/laminate-project/laminate/pkg/version"
 )
 
 // Streams are a command's standard input, output and error.

@@ -9,10 +9,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/laminate-project/laminate/pkg/cli/kube"
-	"github.com/laminate-project/laminate/pkg/finding"
-	"github.com/laminate-project/laminate/pkg/preview"
+	"github.com/laminate-project/laminate/pkg/input/finding"
+	"github.com/laminate-project/laminate/pkg/report/plan"
+	"github.com/laminate-project/laminate/pkg/report/status"
 	"github.com/laminate-project/laminate/pkg/rollout"
-	"github.com/laminate-project/laminate/pkg/survey"
 )
 
 type statusOptions struct {
@@ -24,7 +24,7 @@ type statusOptions struct {
 }
 
 type statusResult struct {
-	Pools []survey.PoolStatus `json:"pools"`
+	Pools []status.PoolStatus `json:"pools"`
 	// Unclaimed are the nodes in no pool, and Idle is about the config CRs that select none.
 	Unclaimed []string     `json:"nodesInNoPool,omitempty"`
 	Idle      finding.List `json:"configsInNoPool,omitempty"`
@@ -70,8 +70,8 @@ func (o *statusOptions) run(ctx context.Context, streams Streams) error {
 	if err := display.show(result); err != nil {
 		return err
 	}
-	return client.Follow(ctx, func(cluster survey.Cluster) error {
-		s = survey.New(cluster, s)
+	return client.Follow(ctx, func(cluster status.Cluster) error {
+		s = status.New(cluster, s)
 		if result, err = o.result(s); err != nil {
 			return err
 		}
@@ -79,15 +79,15 @@ func (o *statusOptions) run(ctx context.Context, streams Streams) error {
 	})
 }
 
-func (o *statusOptions) result(s *survey.Survey) (statusResult, error) {
+func (o *statusOptions) result(s *status.Survey) (statusResult, error) {
 	if o.pool != "" {
 		pool, err := s.Pool(o.pool)
 		if err != nil {
 			return statusResult{}, err
 		}
-		return statusResult{Pools: []survey.PoolStatus{s.Status(pool)}}, s.Err()
+		return statusResult{Pools: []status.PoolStatus{s.Status(pool)}}, s.Err()
 	}
-	result := statusResult{Pools: []survey.PoolStatus{}, Unclaimed: s.Unclaimed(), Idle: s.Idle()}
+	result := statusResult{Pools: []status.PoolStatus{}, Unclaimed: s.Unclaimed(), Idle: s.Idle()}
 	for _, pool := range s.World.Pools {
 		result.Pools = append(result.Pools, s.Status(pool))
 	}
@@ -96,11 +96,11 @@ func (o *statusOptions) result(s *survey.Survey) (statusResult, error) {
 
 // stateStyles covers the states of pools and the phases of nodes.
 var stateStyles = map[string]style{
-	survey.StateUpdated: green, survey.StateUpdating: cyan, survey.StateWaiting: yellow, survey.StatePaused: yellow,
-	survey.StateDegraded: red, string(rollout.Failed): red,
+	status.StateUpdated: green, status.StateUpdating: cyan, status.StateWaiting: yellow, status.StatePaused: yellow,
+	status.StateDegraded: red, string(rollout.Failed): red,
 }
 
-func poolState(pool survey.PoolStatus) span {
+func poolState(pool status.PoolStatus) span {
 	if pool.Pinned {
 		return span{stateStyles[pool.State], pool.State + ", pinned"}
 	}
@@ -109,7 +109,7 @@ func poolState(pool survey.PoolStatus) span {
 
 func phase(phase rollout.Phase) span { return span{stateStyles[string(phase)], string(phase)} }
 
-func tally(pool survey.PoolStatus) string { return fmt.Sprintf("%d/%d", pool.Updated, len(pool.Nodes)) }
+func tally(pool status.PoolStatus) string { return fmt.Sprintf("%d/%d", pool.Updated, len(pool.Nodes)) }
 
 func (o *statusOptions) page(result statusResult) (p page) {
 	rows := []line{heading("POOL", "STATE", "UPDATED", "TARGET")}
@@ -130,9 +130,9 @@ func (o *statusOptions) page(result statusResult) (p page) {
 }
 
 // ownNotes leaves out the notes that a group of nodes gives as its reason anyway.
-func ownNotes(pool survey.PoolStatus, groups []survey.Group) []rollout.Why {
+func ownNotes(pool status.PoolStatus, groups []status.Group) []rollout.Why {
 	return slices.DeleteFunc(slices.Clone(pool.Notes), func(note rollout.Why) bool {
-		return slices.ContainsFunc(groups, func(group survey.Group) bool {
+		return slices.ContainsFunc(groups, func(group status.Group) bool {
 			return group.Why == note || note.Reason == rollout.ReasonHalted && group.Phase == rollout.Failed
 		})
 	})
@@ -154,7 +154,7 @@ func (p *page) reasons(result statusResult) {
 			p.why("  ", note)
 		}
 		for _, group := range groups[:min(len(groups), maxGroups)] {
-			p.add(span{text: "  "}, phase(group.Phase), plain.of(": %s", preview.Few(group.Nodes)))
+			p.add(span{text: "  "}, phase(group.Phase), plain.of(": %s", plan.Few(group.Nodes)))
 			p.why("    ", group.Why)
 		}
 		if len(groups) > maxGroups {
@@ -168,7 +168,7 @@ func (p *page) reasons(result statusResult) {
 		p.add(plain.of("There is no pool; laminate install creates the default ones."))
 	}
 	if len(result.Unclaimed) > 0 {
-		p.add(yellow.of("In no pool: "), span{text: preview.Few(result.Unclaimed)})
+		p.add(yellow.of("In no pool: "), span{text: plan.Few(result.Unclaimed)})
 	}
 	for _, found := range result.Idle {
 		p.add(yellow.of("Not in effect: "), span{text: found.String()})

@@ -14,9 +14,9 @@ import (
 
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
 	"github.com/laminate-project/laminate/pkg/cli/kube"
-	"github.com/laminate-project/laminate/pkg/finding"
+	"github.com/laminate-project/laminate/pkg/input/finding"
+	"github.com/laminate-project/laminate/pkg/report/status"
 	"github.com/laminate-project/laminate/pkg/rollout"
-	"github.com/laminate-project/laminate/pkg/survey"
 )
 
 const nodePrefix = "node/"
@@ -98,7 +98,7 @@ func findSubjects(ctx context.Context, client *kube.Client, words []string, take
 		}
 		i := slices.IndexFunc(pools, func(pool *mcv1.MachineConfigPool) bool { return pool.Name == word })
 		if i < 0 {
-			return nil, survey.UnknownPool(word, pools)
+			return nil, status.UnknownPool(word, pools)
 		}
 		subjects = append(subjects, subject{finding.Object{Kind: mcv1.KindMachineConfigPool, Name: word}, pools[i].Annotations, pools[i]})
 	}

@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/laminate-project/laminate/pkg/manifest"
+	"github.com/laminate-project/laminate/pkg/cli/manifest"
 )
 
 func validateCommand(streams Streams) *cobra.Command {

@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/laminate-project/laminate/pkg/apply"
 	"github.com/laminate-project/laminate/pkg/cli/kube"
-	"github.com/laminate-project/laminate/pkg/survey"
+	"github.com/laminate-project/laminate/pkg/report/dryrun"
+	"github.com/laminate-project/laminate/pkg/report/status"
 )
 
 type waitOptions struct {
@@ -86,18 +86,18 @@ func (o *waitOptions) run(ctx context.Context, streams Streams, args []string) e
 
 type waiter struct {
 	client    *kube.Client
-	manifests []apply.Manifest
+	manifests []dryrun.Manifest
 	progress  display
 
-	survey  *survey.Survey
-	verdict survey.Verdict
+	survey  *status.Survey
+	verdict status.Verdict
 }
 
 func (w *waiter) wait(ctx context.Context) error {
 	if err := w.check(ctx); err != nil || w.verdict.Done {
 		return err
 	}
-	return w.client.Follow(ctx, func(cluster survey.Cluster) error {
+	return w.client.Follow(ctx, func(cluster status.Cluster) error {
 		if err := w.judge(cluster); err == nil && !w.verdict.Done {
 			return nil
 		}
@@ -117,8 +117,8 @@ func (w *waiter) check(ctx context.Context) error {
 	return w.judge(cluster)
 }
 
-func (w *waiter) judge(cluster survey.Cluster) error {
-	w.survey = survey.New(cluster, w.survey)
+func (w *waiter) judge(cluster status.Cluster) error {
+	w.survey = status.New(cluster, w.survey)
 	verdict, err := w.survey.Await(w.manifests)
 	if err = cmp.Or(w.survey.Err(), err); err != nil {
 		return err
@@ -130,7 +130,7 @@ func (w *waiter) judge(cluster survey.Cluster) error {
 }
 
 func (w *waiter) outstanding() string {
-	behind := slices.DeleteFunc(slices.Clone(w.verdict.Pools), func(pool survey.PoolStatus) bool { return pool.Complete })
+	behind := slices.DeleteFunc(slices.Clone(w.verdict.Pools), func(pool status.PoolStatus) bool { return pool.Complete })
 	lines := progressLines(behind)
 	return cmp.Or(strings.Join(lines[:min(len(lines), 4)], ". "), "the cluster did not answer")
 }

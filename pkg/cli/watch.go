@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/laminate-project/laminate/pkg/preview"
+	"github.com/laminate-project/laminate/pkg/report/plan"
+	"github.com/laminate-project/laminate/pkg/report/status"
 	"github.com/laminate-project/laminate/pkg/rollout"
-	"github.com/laminate-project/laminate/pkg/survey"
 )
 
 // display shows a status that keeps changing: redrawn in place on a terminal, and
@@ -89,7 +89,7 @@ func (d *display) log(result statusResult) error {
 }
 
 // progressLines says where pools stand, in lines that each make sense alone.
-func progressLines(pools []survey.PoolStatus) (lines []string) {
+func progressLines(pools []status.PoolStatus) (lines []string) {
 	for _, pool := range pools {
 		lines = append(lines, fmt.Sprintf("%s: %s, %s nodes run %s", pool.Name, poolState(pool).text, tally(pool), pool.Target))
 		groups := pool.Groups()
@@ -97,7 +97,7 @@ func progressLines(pools []survey.PoolStatus) (lines []string) {
 			lines = append(lines, fmt.Sprintf("%s: %s", pool.Name, &note))
 		}
 		for _, group := range groups {
-			lines = append(lines, fmt.Sprintf("%s: %s: %s: %s", pool.Name, preview.Few(group.Nodes), group.Phase, &group.Why))
+			lines = append(lines, fmt.Sprintf("%s: %s: %s: %s", pool.Name, plan.Few(group.Nodes), group.Phase, &group.Why))
 		}
 	}
 	return lines
@@ -118,7 +118,7 @@ func progressPage(result statusResult) (p page) {
 const barWidth = 30
 
 // bar gives each phase its share, in a character of its own for when there is no colour.
-func bar(pool survey.PoolStatus) (spans line) {
+func bar(pool status.PoolStatus) (spans line) {
 	nodes := map[rollout.Phase]int{}
 	for _, node := range pool.Nodes {
 		nodes[node.Phase]++

@@ -26,14 +26,14 @@ import (
 	"github.com/laminate-project/laminate/pkg/controller/access"
 	"github.com/laminate-project/laminate/pkg/controller/configstatus"
 	"github.com/laminate-project/laminate/pkg/controller/drain"
-	"github.com/laminate-project/laminate/pkg/controller/firstboot"
-	"github.com/laminate-project/laminate/pkg/controller/fleet"
 	"github.com/laminate-project/laminate/pkg/controller/generate"
 	"github.com/laminate-project/laminate/pkg/controller/prune"
 	"github.com/laminate-project/laminate/pkg/controller/render"
 	"github.com/laminate-project/laminate/pkg/controller/rollout"
-	"github.com/laminate-project/laminate/pkg/controller/view"
-	"github.com/laminate-project/laminate/pkg/controller/webhook"
+	"github.com/laminate-project/laminate/pkg/controller/server/firstboot"
+	"github.com/laminate-project/laminate/pkg/controller/server/webhook"
+	"github.com/laminate-project/laminate/pkg/controller/state/fleet"
+	"github.com/laminate-project/laminate/pkg/controller/state/view"
 )
 
 // Leader election.

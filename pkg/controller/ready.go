@@ -19,7 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
-	"github.com/laminate-project/laminate/pkg/controller/view"
+	"github.com/laminate-project/laminate/pkg/controller/state/view"
 )
 
 // addProbes starts every cache with the manager, so that a standby is warm, and makes

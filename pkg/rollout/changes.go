@@ -4,8 +4,8 @@ import (
 	"strings"
 
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
-	"github.com/laminate-project/laminate/pkg/hostconfig"
-	"github.com/laminate-project/laminate/pkg/plan"
+	"github.com/laminate-project/laminate/pkg/config/rendered"
+	"github.com/laminate-project/laminate/pkg/node/actions"
 )
 
 // Change is what a rollout must know of a node's way to a config.
@@ -32,7 +32,7 @@ type Changes interface {
 // answers, since every node of a pool asks the same in every pass.
 type Planner struct {
 	// Load returns a rendered config, or nil if there is none of that name.
-	Load func(name string) *hostconfig.Config
+	Load func(name string) *rendered.Config
 
 	known map[route]Change
 	// guessed are the routes that lack a config.
@@ -43,22 +43,22 @@ type route struct{ from, to, drift string }
 
 // Between assumes the worst of a config that is gone.
 func (p *Planner) Between(from, to string) Change {
-	return p.change(route{from: from, to: to}, func(config *hostconfig.Config) Change {
+	return p.change(route{from: from, to: to}, func(config *rendered.Config) Change {
 		old := config
 		switch from {
 		case "":
-			old = &hostconfig.Config{}
+			old = &rendered.Config{}
 		case to:
 		default:
 			if old = p.Load(from); old == nil {
 				p.guessed = append(p.guessed, route{from: from, to: to})
 			}
 		}
-		change := Change{Drains: old == nil || plan.Compute(old, config).Drains(), Features: plan.Features(old, config)}
-		if config.HasFilesIn(hostconfig.CRIODir) {
+		change := Change{Drains: old == nil || actions.Compute(old, config).Drains(), Features: actions.Features(old, config)}
+		if config.HasFilesIn(rendered.CRIODir) {
 			change.Runtimes = append(change.Runtimes, mcv1.RuntimeCRIO)
 		}
-		if config.HasFilesIn(hostconfig.ContainerdDir) || config.HasFilesIn(hostconfig.ContainerdHostsDir) {
+		if config.HasFilesIn(rendered.ContainerdDir) || config.HasFilesIn(rendered.ContainerdHostsDir) {
 			change.Runtimes = append(change.Runtimes, mcv1.RuntimeContainerd)
 		}
 		return change
@@ -67,8 +67,8 @@ func (p *Planner) Between(from, to string) Change {
 
 // Repair implements Changes.
 func (p *Planner) Repair(config, drift string) Change {
-	return p.change(route{to: config, drift: drift}, func(config *hostconfig.Config) Change {
-		return Change{Drains: plan.Repair(config, strings.Split(drift, ",")).Drains()}
+	return p.change(route{to: config, drift: drift}, func(config *rendered.Config) Change {
+		return Change{Drains: actions.Repair(config, strings.Split(drift, ",")).Drains()}
 	})
 }
 
@@ -82,7 +82,7 @@ func (p *Planner) ForgetGuesses() bool {
 	return len(guessed) > 0
 }
 
-func (p *Planner) change(r route, compute func(to *hostconfig.Config) Change) Change {
+func (p *Planner) change(r route, compute func(to *rendered.Config) Change) Change {
 	change, found := p.known[r]
 	if found {
 		return change

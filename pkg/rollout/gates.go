@@ -7,7 +7,7 @@ import (
 	"time"
 
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
-	"github.com/laminate-project/laminate/pkg/finding"
+	"github.com/laminate-project/laminate/pkg/input/finding"
 )
 
 const (

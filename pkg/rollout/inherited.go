@@ -5,7 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/laminate-project/laminate/pkg/hostconfig"
+	"github.com/laminate-project/laminate/pkg/config/rendered"
 )
 
 // noteInherited records the configs that an earlier pool of this name left on the
@@ -24,7 +24,7 @@ func (d *decider) noteInherited(retry bool) {
 		}
 	}
 	d.progress.Inherited = slices.DeleteFunc(sets.List(given), func(config string) bool {
-		return hostconfig.IsBlank(config) || !isNew && !slices.Contains(d.Pool.Status.Progress.Inherited, config)
+		return rendered.IsBlank(config) || !isNew && !slices.Contains(d.Pool.Status.Progress.Inherited, config)
 	})
 }
 

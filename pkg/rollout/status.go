@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
-	"github.com/laminate-project/laminate/pkg/finding"
+	"github.com/laminate-project/laminate/pkg/input/finding"
 )
 
 // report fills in the counts and conditions.

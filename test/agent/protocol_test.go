@@ -15,9 +15,9 @@ import (
 
 	"github.com/laminate-project/laminate/pkg/agent/system"
 	v1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
-	"github.com/laminate-project/laminate/pkg/hostconfig"
-	"github.com/laminate-project/laminate/pkg/sandbox"
-	"github.com/laminate-project/laminate/pkg/version"
+	"github.com/laminate-project/laminate/pkg/base/version"
+	"github.com/laminate-project/laminate/pkg/config/rendered"
+	"github.com/laminate-project/laminate/pkg/dev/sandbox"
 	"github.com/laminate-project/laminate/test/harness"
 )
 
@@ -29,12 +29,12 @@ const (
 	drained = v1.LastAppliedDrainAnnotation
 )
 
-func file(path, text string) *hostconfig.Config {
-	return &hostconfig.Config{Files: []hostconfig.File{{Node: ign.Node{Path: path}, Contents: []byte(text)}}}
+func file(path, text string) *rendered.Config {
+	return &rendered.Config{Files: []rendered.File{{Node: ign.Node{Path: path}, Contents: []byte(text)}}}
 }
 
-func kubelet(text string) *hostconfig.Config {
-	return file(hostconfig.KubeletFile, "apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\n"+text)
+func kubelet(text string) *rendered.Config {
+	return file(rendered.KubeletFile, "apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\n"+text)
 }
 
 func newNode(t *testing.T) *harness.SoloNode {
@@ -61,7 +61,7 @@ func TestNewNodeReportsAndThenRests(t *testing.T) {
 	n := newNode(t).Start()
 	notes := n.Await("", v1.AgentVersionAnnotation, version.Version, current, "")
 	equal(t, "unsupported", strings.Contains(notes[v1.UnsupportedAnnotation], "osImageURL"), true)
-	n.Await(v1.StateDone, current, n.Assign(&hostconfig.Config{}, ""), drain, "")
+	n.Await(v1.StateDone, current, n.Assign(&rendered.Config{}, ""), drain, "")
 	equal(t, "actions", n.Read(system.ActionsFile), "")
 
 	n.Proxy.Reset()
@@ -106,7 +106,7 @@ func TestDrainHandshake(t *testing.T) {
 
 func TestFailureIsNotRetriedUntilAsked(t *testing.T) {
 	n := newNode(t).Start()
-	good := n.Assign(&hostconfig.Config{}, "1")
+	good := n.Assign(&rendered.Config{}, "1")
 	n.Await(v1.StateDone)
 	n.Write(system.FailFile, "kubelet.service /etc/a")
 	bad := n.Assign(file("/etc/a", "s3cret"), "2")
@@ -123,7 +123,7 @@ func TestFailureIsNotRetriedUntilAsked(t *testing.T) {
 	n.Annotate(drained, v1.DrainPrefix+bad)
 	n.Await(v1.StateDegraded)
 
-	n.Assign(&hostconfig.Config{}, "4")
+	n.Assign(&rendered.Config{}, "4")
 	n.Await(v1.StateDone, current, good, v1.ReasonAnnotation, "")
 	equal(t, "reboots", strings.Count(n.Read(system.ActionsFile), "\n"), 4)
 }
@@ -139,7 +139,7 @@ func TestNodeThatStaysDownStaysDrained(t *testing.T) {
 
 func TestUnreconcilableComesBeforeAnyDrain(t *testing.T) {
 	n := newNode(t).Start()
-	n.Assign(&hostconfig.Config{FIPS: true}, "1")
+	n.Assign(&rendered.Config{FIPS: true}, "1")
 	n.Await(v1.StateUnreconcilable, drain, "", v1.ReasonAnnotation, "the agent cannot apply fips on this host")
 
 	forged := harness.FileLayer(v1.RenderedName(n.Name, strings.Repeat("0", 32)), "none", "/etc/a", "1")
@@ -153,21 +153,21 @@ func TestDriftIsReportedAndRepairedOnRequest(t *testing.T) {
 	n := newNode(t).Start()
 	n.Assign(kubelet("maxPods: 9"), "1")
 	n.Await(v1.StateDone)
-	written := n.Read(hostconfig.KubeletFile)
+	written := n.Read(rendered.KubeletFile)
 	for i, damage := range []func(){
-		func() { n.Write(hostconfig.KubeletFile, "by hand") },
+		func() { n.Write(rendered.KubeletFile, "by hand") },
 		func() {
 			harness.Must(t, os.Rename(filepath.Join(n.Root, "etc/kubernetes"), filepath.Join(n.Root, "moved")))
 		},
-		func() { harness.Must(t, os.Chmod(filepath.Join(n.Root, hostconfig.KubeletFile), 0o666)) },
+		func() { harness.Must(t, os.Chmod(filepath.Join(n.Root, rendered.KubeletFile), 0o666)) },
 	} {
 		damage()
-		n.Await(v1.StateDone, v1.DriftAnnotation, hostconfig.KubeletFile)
+		n.Await(v1.StateDone, v1.DriftAnnotation, rendered.KubeletFile)
 		n.Annotate(v1.DesiredAttemptAnnotation, fmt.Sprint("retry", i))
-		n.Await(v1.StateDone, v1.DriftAnnotation, hostconfig.KubeletFile)
+		n.Await(v1.StateDone, v1.DriftAnnotation, rendered.KubeletFile)
 		n.Annotate(v1.DesiredAttemptAnnotation, fmt.Sprint("repair-", i))
 		n.Await(v1.StateDone, v1.DriftAnnotation, "")
-		equal(t, "file", n.Read(hostconfig.KubeletFile), written)
+		equal(t, "file", n.Read(rendered.KubeletFile), written)
 	}
 }
 
@@ -219,10 +219,10 @@ func TestFirstBootWithAKubeconfigThatComesLater(t *testing.T) {
 	n := newNode(t)
 	config := file("/etc/a", "1")
 	name := n.Publish(config)
-	rendered, err := json.Marshal(harness.MustGet[v1.MachineConfig](t, name))
+	object, err := json.Marshal(harness.MustGet[v1.MachineConfig](t, name))
 	harness.Must(t, err)
 	n.Write("/etc/a", "1")
-	n.Write(hostconfig.FirstBootFile, string(rendered))
+	n.Write(rendered.FirstBootFile, string(object))
 	n.Agent = harness.Start(t, "laminate-agent", "--root", n.Root)
 	harness.Eventually(t, "the agent waits", func() error {
 		if !strings.Contains(n.Agent.Log(), "Waiting for a usable kubeconfig") {
@@ -254,5 +254,5 @@ func TestNewCredentialsAreTakenUp(t *testing.T) {
 	kubeconfig, err := os.ReadFile(user.Kubeconfig)
 	harness.Must(t, err)
 	harness.Must(t, os.WriteFile(n.Proxy.Kubeconfig, kubeconfig, 0o600))
-	n.Await(v1.StateDone, current, n.Assign(&hostconfig.Config{}, "1"))
+	n.Await(v1.StateDone, current, n.Assign(&rendered.Config{}, "1"))
 }

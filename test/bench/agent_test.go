@@ -15,12 +15,12 @@ import (
 
 	"github.com/laminate-project/laminate/pkg/agent/system"
 	v1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
-	"github.com/laminate-project/laminate/pkg/hostconfig"
+	"github.com/laminate-project/laminate/pkg/config/rendered"
 	"github.com/laminate-project/laminate/test/harness"
 )
 
 // A shape is a config, of which each revision changes one item.
-type shape func(revision int) *hostconfig.Config
+type shape func(revision int) *rendered.Config
 
 func needsNothing(path string) []v1.ChangeRule {
 	return []v1.ChangeRule{{Path: path, Actions: []v1.Action{{Type: v1.ActionNone}}}}
@@ -28,10 +28,10 @@ func needsNothing(path string) []v1.ChangeRule {
 
 // smallFiles are of 1 KiB, twenty to a directory.
 func smallFiles(count int) shape {
-	return func(revision int) *hostconfig.Config {
-		config := &hostconfig.Config{OnChange: needsNothing("/etc/many")}
+	return func(revision int) *rendered.Config {
+		config := &rendered.Config{OnChange: needsNothing("/etc/many")}
 		for i := range count {
-			config.Files = append(config.Files, hostconfig.File{
+			config.Files = append(config.Files, rendered.File{
 				Node: ign.Node{Path: fmt.Sprintf("/etc/many/%03d/%04d", i/20, i)}, Contents: bytes.Repeat(fmt.Appendf(nil, "%04d\n", i), 205),
 			})
 		}
@@ -41,10 +41,10 @@ func smallFiles(count int) shape {
 }
 
 // largeFiles are four of 4 MiB.
-func largeFiles(revision int) *hostconfig.Config {
-	config := &hostconfig.Config{OnChange: needsNothing("/etc/large")}
+func largeFiles(revision int) *rendered.Config {
+	config := &rendered.Config{OnChange: needsNothing("/etc/large")}
 	for i, seed := range []int{4 + revision, 1, 2, 3} {
-		config.Files = append(config.Files, hostconfig.File{
+		config.Files = append(config.Files, rendered.File{
 			Node: ign.Node{Path: fmt.Sprint("/etc/large/", i)}, Contents: bytes.Repeat(fmt.Appendf(nil, "%015d\n", seed), 1<<18-64),
 		})
 	}
@@ -52,8 +52,8 @@ func largeFiles(revision int) *hostconfig.Config {
 }
 
 // manyUnits are 500, each with a drop-in and restarted when it changes. Every tenth is disabled.
-func manyUnits(revision int) *hostconfig.Config {
-	config := &hostconfig.Config{}
+func manyUnits(revision int) *rendered.Config {
+	config := &rendered.Config{}
 	for i := range 500 {
 		name := fmt.Sprintf("unit-%03d.service", i)
 		config.Units = append(config.Units, ign.Unit{
@@ -83,7 +83,7 @@ func startAgent(b *testing.B) timedAgent {
 }
 
 // time is from the write of desiredConfig until a watch sees the attempt end, which must be in a state.
-func (a timedAgent) time(config *hostconfig.Config, state string) time.Duration {
+func (a timedAgent) time(config *rendered.Config, state string) time.Duration {
 	name := a.Publish(config)
 	a.Allow(name)
 	time.Sleep(rest)
@@ -149,17 +149,17 @@ func BenchmarkAgentShapes(b *testing.B) {
 			agent := startAgent(b)
 			agent.report("first", 1, func(int) time.Duration { return agent.time(c.config(0), v1.StateDone) })
 			agent.report("change", 5, func(i int) time.Duration { return agent.time(c.config(i+1), v1.StateDone) })
-			agent.Write(system.FailFile, "kubelet.service "+hostconfig.KubeletFile)
+			agent.Write(system.FailFile, "kubelet.service "+rendered.KubeletFile)
 			agent.report("rollback", 3, func(i int) time.Duration {
 				config := c.config(i + 10)
 				// Its path sorts before those of the shapes.
-				config.Files = slices.Insert(config.Files, 0, hostconfig.File{
-					Node: ign.Node{Path: hostconfig.KubeletFile}, Contents: []byte("apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\nmaxPods: 200\n"),
+				config.Files = slices.Insert(config.Files, 0, rendered.File{
+					Node: ign.Node{Path: rendered.KubeletFile}, Contents: []byte("apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\nmaxPods: 200\n"),
 				})
 				return agent.time(config, v1.StateDegraded)
 			})
 			agent.reportIdle()
-			agent.report("removal", 1, func(int) time.Duration { return agent.time(&hostconfig.Config{}, v1.StateDone) })
+			agent.report("removal", 1, func(int) time.Duration { return agent.time(&rendered.Config{}, v1.StateDone) })
 		})
 	}
 }

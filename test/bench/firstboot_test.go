@@ -13,7 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	v1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
-	"github.com/laminate-project/laminate/pkg/hostconfig"
+	"github.com/laminate-project/laminate/pkg/config/rendered"
 	"github.com/laminate-project/laminate/test/harness"
 )
 
@@ -25,7 +25,7 @@ func BenchmarkFirstBoot(b *testing.B) {
 	_, _ = rand.Read(contents) // it never fails
 	harness.CleanUpAfter(b)
 	harness.Create(b, harness.Pool(v1.WorkerPool), harness.Layer("50-large", v1.WorkerPool,
-		fmt.Sprintf(`{ignition: {version: 3.5.0}, storage: {files: [{path: /opt/large, contents: {source: %q}}]}}`, hostconfig.DataURL(contents))))
+		fmt.Sprintf(`{ignition: {version: 3.5.0}, storage: {files: [{path: /opt/large, contents: {source: %q}}]}}`, rendered.DataURL(contents))))
 	server := harness.StartBootServer(b, harness.Cluster(b).Kubeconfig, "")
 	harness.AwaitCompleted(b, v1.WorkerPool, 1)
 	_, token := harness.Pointer(b, v1.WorkerPool)

@@ -16,8 +16,8 @@ import (
 	"github.com/google/renameio/v2"
 
 	v1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
-	"github.com/laminate-project/laminate/pkg/hostconfig"
-	"github.com/laminate-project/laminate/pkg/render"
+	"github.com/laminate-project/laminate/pkg/config/render"
+	"github.com/laminate-project/laminate/pkg/config/rendered"
 	"github.com/laminate-project/laminate/test/harness"
 	"github.com/laminate-project/laminate/test/oversized"
 )
@@ -75,9 +75,9 @@ func BenchmarkOfflineRender(b *testing.B) {
 				}
 				return time.Since(start)
 			}))
-			var rendered v1.MachineConfig
-			harness.Must(b, json.Unmarshal([]byte(result.Stdout), &rendered))
-			config, err := hostconfig.Open(&rendered)
+			var object v1.MachineConfig
+			harness.Must(b, json.Unmarshal([]byte(result.Stdout), &object))
+			config, err := rendered.Open(&object)
 			harness.Must(b, err)
 			if len(config.Files) != layers || len(config.Units) != layers {
 				b.Fatalf("%d files and %d units", len(config.Files), len(config.Units))

@@ -14,9 +14,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/laminate-project/laminate/pkg/evaluate"
-	"github.com/laminate-project/laminate/pkg/manifest"
-	"github.com/laminate-project/laminate/pkg/schema"
+	"github.com/laminate-project/laminate/pkg/cli/manifest"
+	"github.com/laminate-project/laminate/pkg/config/evaluate"
+	"github.com/laminate-project/laminate/pkg/input/typecheck"
 	"github.com/laminate-project/laminate/test/harness"
 )
 
@@ -191,7 +191,7 @@ func storedObjects(t *testing.T, output string) (objects evaluate.Objects) {
 	add := func(item runtime.Object) error {
 		object := evaluate.Kinds()[item.GetObjectKind().GroupVersionKind().Kind].New()
 		objects.Add(object)
-		return schema.Convert(item, object)
+		return typecheck.Convert(item, object)
 	}
 	var stored unstructured.Unstructured
 	harness.Must(t, json.Unmarshal([]byte(output), &stored))
@@ -209,7 +209,7 @@ func essence(t *testing.T, objects evaluate.Objects) string {
 	for _, object := range objects.All() {
 		delete(object.GetAnnotations(), corev1.LastAppliedConfigAnnotation)
 		var fields map[string]any
-		harness.Must(t, schema.Convert(object, &fields))
+		harness.Must(t, typecheck.Convert(object, &fields))
 		fields["metadata"] = metav1.ObjectMeta{
 			Name: object.GetName(), Labels: object.GetLabels(), Annotations: object.GetAnnotations(),
 			Finalizers: object.GetFinalizers(), DeletionTimestamp: object.GetDeletionTimestamp(),

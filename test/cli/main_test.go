@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	v1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
-	"github.com/laminate-project/laminate/pkg/sandbox"
+	"github.com/laminate-project/laminate/pkg/dev/sandbox"
 	"github.com/laminate-project/laminate/templates"
 	"github.com/laminate-project/laminate/test/harness"
 )

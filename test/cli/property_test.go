@@ -19,9 +19,9 @@ import (
 
 	"github.com/laminate-project/laminate/pkg/agent/system"
 	v1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
-	"github.com/laminate-project/laminate/pkg/plan"
-	"github.com/laminate-project/laminate/pkg/preview"
-	"github.com/laminate-project/laminate/pkg/sandbox"
+	"github.com/laminate-project/laminate/pkg/dev/sandbox"
+	"github.com/laminate-project/laminate/pkg/node/actions"
+	"github.com/laminate-project/laminate/pkg/report/plan"
 	"github.com/laminate-project/laminate/test/harness"
 )
 
@@ -173,21 +173,21 @@ func TestPlanPredictsTheRollout(t *testing.T) {
 			if !isPlanned {
 				config = was.config
 			}
-			var actions []string
+			var planned []string
 			for _, action := range want.Actions {
-				actions = append(actions, action.String())
+				planned = append(planned, action.String())
 			}
 			// Whether a host needs wiring is for it to say, but the plan must allow for it.
 			got := slices.DeleteFunc(now.actionsSince(was), func(action string) bool {
-				return slices.ContainsFunc(want.Wiring, func(wiring plan.Action) bool { return wiring.String() == action })
+				return slices.ContainsFunc(want.Wiring, func(wiring actions.Action) bool { return wiring.String() == action })
 			})
-			if now.config != config || !slices.Equal(got, actions) {
-				t.Fatalf("node %s went to %s with %q, and the plan said %s with %q", node.Name, now.config, got, config, actions)
+			if now.config != config || !slices.Equal(got, planned) {
+				t.Fatalf("node %s went to %s with %q, and the plan said %s with %q", node.Name, now.config, got, config, planned)
 			}
 			seen[want.Disruption] = true
 		}
 	}
-	for _, disruption := range []plan.Disruption{plan.Reload, plan.Restart, plan.Drain, plan.Reboot} {
+	for _, disruption := range []actions.Disruption{actions.Reload, actions.Restart, actions.Drain, actions.Reboot} {
 		if !seen[disruption.String()] {
 			t.Errorf("no round needed a %s; use more rounds or another seed", disruption)
 		}
@@ -205,7 +205,7 @@ func mustLaminate(t *testing.T, args ...string) string {
 
 type prediction struct {
 	targets map[string]string
-	nodes   map[string]preview.Node
+	nodes   map[string]plan.Node
 }
 
 func currentTargets(t *testing.T) map[string]string {
@@ -218,11 +218,11 @@ func currentTargets(t *testing.T) map[string]string {
 
 func predict(t *testing.T, kubeconfig string, c change) prediction {
 	result := harness.Laminate(t, c.manifests, "plan", kubeconfig, "-f", "-", "-o", "json", "--delete="+strings.Join(c.deletions, ","))
-	var report preview.Report
+	var report plan.Report
 	if err := json.Unmarshal([]byte(result.Stdout), &report); err != nil || result.ExitCode == 2 {
 		t.Fatalf("plan: %s%s", result.Stdout, result.Stderr)
 	}
-	p := prediction{currentTargets(t), map[string]preview.Node{}}
+	p := prediction{currentTargets(t), map[string]plan.Node{}}
 	for _, pool := range report.Pools {
 		p.targets[pool.Name] = pool.To
 		for _, node := range pool.Nodes {

@@ -13,9 +13,9 @@ import (
 
 	"github.com/laminate-project/laminate/pkg/agent/system"
 	v1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
-	"github.com/laminate-project/laminate/pkg/hostconfig"
-	"github.com/laminate-project/laminate/pkg/mirror"
-	"github.com/laminate-project/laminate/pkg/sandbox"
+	"github.com/laminate-project/laminate/pkg/config/kinds/mirror"
+	"github.com/laminate-project/laminate/pkg/config/rendered"
+	"github.com/laminate-project/laminate/pkg/dev/sandbox"
 	"github.com/laminate-project/laminate/test/harness"
 )
 
@@ -75,13 +75,13 @@ systemd:
 		t.Fatalf("%v: %s", err, output)
 	}
 	expectText(t, root, "/etc/app/current", long)
-	written := []string{"/etc/app/app.conf", "/etc/app/current", hostconfig.UnitDir + "/app.service", hostconfig.KubeletFile, mirror.CRIOFile}
-	expectExist(t, root, true, append(written, hostconfig.FirstBootFile)...)
+	written := []string{"/etc/app/app.conf", "/etc/app/current", rendered.UnitDir + "/app.service", rendered.KubeletFile, mirror.CRIOFile}
+	expectExist(t, root, true, append(written, rendered.FirstBootFile)...)
 
 	harness.StartNode(t, sandbox.NodeOptions{Name: "new", Root: root, Labels: map[string]string{harness.NodeLabel("worker"): ""}})
 	harness.Eventually(t, "the node is done", func() error { return cluster.CheckDone(t.Context(), "new", config) })
 	expectText(t, root, "/etc/hosts", ownHosts+"192.0.2.1 app\n")
-	expectExist(t, root, false, hostconfig.FirstBootFile)
+	expectExist(t, root, false, rendered.FirstBootFile)
 	if actions := serviceActions(t, root); strings.Contains(actions, "start") || strings.Contains(actions, "boot") {
 		t.Errorf("to adopt the config the agent ran:\n%s", actions)
 	}
@@ -90,7 +90,7 @@ systemd:
 	empty := harness.AwaitCompleted(t, "worker", 0)
 	// The node may still have counted as joining, and then the pool did not wait for it.
 	harness.Eventually(t, "the node is done", func() error { return cluster.CheckDone(t.Context(), "new", empty) })
-	expectExist(t, root, false, append(written, hostconfig.UnitDir+"/multi-user.target.wants/app.service")...)
+	expectExist(t, root, false, append(written, rendered.UnitDir+"/multi-user.target.wants/app.service")...)
 	expectText(t, root, "/etc/hosts", ownHosts)
 	if actions := serviceActions(t, root); !strings.Contains(actions, "restart kubelet") {
 		t.Errorf("to remove the config the agent ran only:\n%s", actions)

@@ -18,9 +18,9 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/random"
 
 	v1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
-	"github.com/laminate-project/laminate/pkg/hostconfig"
-	"github.com/laminate-project/laminate/pkg/mirror"
-	"github.com/laminate-project/laminate/pkg/sandbox"
+	"github.com/laminate-project/laminate/pkg/config/kinds/mirror"
+	"github.com/laminate-project/laminate/pkg/config/rendered"
+	"github.com/laminate-project/laminate/pkg/dev/sandbox"
 	"github.com/laminate-project/laminate/test/harness"
 	"github.com/laminate-project/laminate/test/registry"
 )
@@ -133,7 +133,7 @@ func TestSkopeoStillObeysTheHostsOwnTables(t *testing.T) {
 	node.Write(conf, "[[registry]]\nlocation = 'blocked.test'\nblocked = true\n[[registry.mirror]]\nlocation = 'mirror.test/own'\n")
 	node.Write(conf+".d/10-own.conf", "[[registry]]\nlocation = 'insecure.test/team'\ninsecure = true\n")
 	generated := crioFile(t, harness.TagMirrors("tags", "blocked.test/team mirror.test/ours", "insecure.test/team mirror.test/ours", "secure.test/team mirror.test/ours"))
-	node.Start().Assign(&hostconfig.Config{Files: []hostconfig.File{{Node: ign.Node{Path: mirror.CRIOFile}, Contents: []byte(generated)}}}, "")
+	node.Start().Assign(&rendered.Config{Files: []rendered.File{{Node: ign.Node{Path: mirror.CRIOFile}, Contents: []byte(generated)}}}, "")
 	node.Await(v1.StateDone)
 
 	home := t.TempDir()

@@ -17,8 +17,8 @@ import (
 
 	"github.com/laminate-project/laminate/install"
 	v1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
-	"github.com/laminate-project/laminate/pkg/hostconfig"
-	"github.com/laminate-project/laminate/pkg/sandbox"
+	"github.com/laminate-project/laminate/pkg/config/rendered"
+	"github.com/laminate-project/laminate/pkg/dev/sandbox"
 	"github.com/laminate-project/laminate/test/harness"
 )
 
@@ -29,7 +29,7 @@ func TestMain(m *testing.M) {
 const secret = "hunter2"
 
 // encodedSecret is how the file's contents appear in a config.
-var encodedSecret = hostconfig.DataURL([]byte(secret))
+var encodedSecret = rendered.DataURL([]byte(secret))
 
 func start(t *testing.T, flags ...string) harness.BootServer {
 	harness.CleanUpAfter(t)

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/laminate-project/laminate/pkg/sandbox"
+	"github.com/laminate-project/laminate/pkg/dev/sandbox"
 )
 
 // BinEnv names a directory of prebuilt binaries. `make test` sets it, so that they are linked once for all packages.

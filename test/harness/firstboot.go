@@ -15,8 +15,8 @@ import (
 
 	"github.com/laminate-project/laminate/install"
 	v1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
-	"github.com/laminate-project/laminate/pkg/bootconfig"
-	"github.com/laminate-project/laminate/pkg/sandbox"
+	"github.com/laminate-project/laminate/pkg/config/ignition"
+	"github.com/laminate-project/laminate/pkg/dev/sandbox"
 )
 
 // BootServer is a controller that serves first-boot configs on loopback.
@@ -44,11 +44,11 @@ func StartBootServer(t T, kubeconfig, public string, flags ...string) BootServer
 	server.Process = StartController(t, kubeconfig, append(flags, "--first-boot-bind-address", address, "--first-boot-url", public)...)
 	Eventually(t, "the first-boot server answers", func() error {
 		var endpoint corev1.ConfigMap
-		if err := Cluster(t).Client.Get(t.Context(), client.ObjectKey{Namespace: install.Namespace, Name: bootconfig.EndpointName}, &endpoint); err != nil {
+		if err := Cluster(t).Client.Get(t.Context(), client.ObjectKey{Namespace: install.Namespace, Name: ignition.EndpointName}, &endpoint); err != nil {
 			return err
 		}
 		authorities := x509.NewCertPool()
-		authorities.AppendCertsFromPEM([]byte(endpoint.Data[bootconfig.AuthorityKey]))
+		authorities.AppendCertsFromPEM([]byte(endpoint.Data[ignition.AuthorityKey]))
 		server.Client = &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: authorities}, DisableKeepAlives: true}}
 		response, err := server.Get(t, "any", "", "")
 		if err != nil {

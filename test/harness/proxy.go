@@ -20,7 +20,7 @@ import (
 	"k8s.io/client-go/rest"
 	certutil "k8s.io/client-go/util/cert"
 
-	"github.com/laminate-project/laminate/pkg/sandbox"
+	"github.com/laminate-project/laminate/pkg/dev/sandbox"
 )
 
 // Proxy stands between a program and the API server. It records each request, and can disturb it.

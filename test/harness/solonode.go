@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
-	"github.com/laminate-project/laminate/pkg/hostconfig"
+	"github.com/laminate-project/laminate/pkg/config/rendered"
 )
 
 // SoloNode is a Node whose real agent runs on a simulated host, while the test
@@ -43,7 +43,7 @@ func (n *SoloNode) Start() *SoloNode {
 }
 
 // Publish stores a config as rendered for a pool named after the node, and returns its name.
-func (n *SoloNode) Publish(config *hostconfig.Config) string {
+func (n *SoloNode) Publish(config *rendered.Config) string {
 	spec, err := config.Spec()
 	Must(n.t, err)
 	rendered := &v1.MachineConfig{ObjectMeta: metav1.ObjectMeta{Name: v1.RenderedName(n.Name, config.Hash())}, Spec: spec}
@@ -69,7 +69,7 @@ func (n *SoloNode) Allow(config string) {
 }
 
 // Assign publishes a config and asks the node to run it.
-func (n *SoloNode) Assign(config *hostconfig.Config, attempt string) string {
+func (n *SoloNode) Assign(config *rendered.Config, attempt string) string {
 	name := n.Publish(config)
 	n.Allow(name)
 	n.Annotate(v1.DesiredConfigAnnotation, name, v1.DesiredAttemptAnnotation, attempt)

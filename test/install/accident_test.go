@@ -8,7 +8,7 @@ import (
 
 	"github.com/laminate-project/laminate/install"
 	v1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
-	"github.com/laminate-project/laminate/pkg/hostconfig"
+	"github.com/laminate-project/laminate/pkg/config/rendered"
 	"github.com/laminate-project/laminate/pkg/rollout"
 	"github.com/laminate-project/laminate/test/harness"
 )
@@ -39,7 +39,7 @@ func TestLosingEverythingAndInstallingAgainReconfiguresNoNode(t *testing.T) {
 	}
 	harness.Must(t, s.controller.Restart())
 	s.hurry()
-	s.awaitTarget(hostconfig.IsBlank)
+	s.awaitTarget(rendered.IsBlank)
 	s.awaitReason(rollout.ReasonHeld)
 
 	harness.Create(s, objects()...)

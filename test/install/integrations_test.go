@@ -18,7 +18,7 @@ import (
 
 	"github.com/laminate-project/laminate/pkg/agent/system"
 	v1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
-	"github.com/laminate-project/laminate/pkg/hostconfig"
+	"github.com/laminate-project/laminate/pkg/config/rendered"
 	"github.com/laminate-project/laminate/test/harness"
 )
 
@@ -175,7 +175,7 @@ func TestIntegrationHealthMeansInEffect(t *testing.T) {
 	s.kubectl("", "annotate", pool, v1.PinAnnotation+"-")
 	awaitHealth("Healthy", kubelet, pool)
 
-	harness.Must(t, os.WriteFile(filepath.Join(s.hosts[0].root, system.FailFile), []byte("kubelet.service "+hostconfig.KubeletFile+" 43"), 0o644))
+	harness.Must(t, os.WriteFile(filepath.Join(s.hosts[0].root, system.FailFile), []byte("kubelet.service "+rendered.KubeletFile+" 43"), 0o644))
 	for _, settings := range []string{"maxPods: 43", "maxPod: 44"} {
 		harness.Edit(s, "pods", func(config *v1.KubeletConfig) { config.Spec.KubeletConfig = harness.Raw(settings) })
 		awaitHealth("Degraded", kubelet, pool)

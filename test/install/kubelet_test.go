@@ -16,7 +16,7 @@ import (
 	"github.com/laminate-project/laminate/install"
 	"github.com/laminate-project/laminate/pkg/agent/system"
 	v1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
-	"github.com/laminate-project/laminate/pkg/sandbox"
+	"github.com/laminate-project/laminate/pkg/dev/sandbox"
 	"github.com/laminate-project/laminate/templates"
 	"github.com/laminate-project/laminate/test/harness"
 )

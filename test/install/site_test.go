@@ -14,8 +14,8 @@ import (
 
 	"github.com/laminate-project/laminate/install"
 	v1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
-	"github.com/laminate-project/laminate/pkg/hostconfig"
-	"github.com/laminate-project/laminate/pkg/sandbox"
+	"github.com/laminate-project/laminate/pkg/config/rendered"
+	"github.com/laminate-project/laminate/pkg/dev/sandbox"
 	"github.com/laminate-project/laminate/test/harness"
 )
 
@@ -173,7 +173,7 @@ func (h *host) read(path string) string {
 // settings describes the hosts as far as a config or a restart would change them.
 func (s *site) settings() (text string) {
 	for _, h := range s.hosts {
-		text += fmt.Sprintf("%s: %q %q\n", h.name, h.read(motd), h.read(hostconfig.KubeletFile))
+		text += fmt.Sprintf("%s: %q %q\n", h.name, h.read(motd), h.read(rendered.KubeletFile))
 		for line := range strings.Lines(h.actions()) {
 			if strings.Contains(line, "kubelet") || strings.Contains(line, "reboot") {
 				text += line

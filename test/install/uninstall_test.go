@@ -11,7 +11,7 @@ import (
 
 	"github.com/laminate-project/laminate/install"
 	v1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
-	"github.com/laminate-project/laminate/pkg/hostconfig"
+	"github.com/laminate-project/laminate/pkg/config/rendered"
 	"github.com/laminate-project/laminate/templates"
 	"github.com/laminate-project/laminate/test/harness"
 )
@@ -102,7 +102,7 @@ func TestUninstallCanKeepTheHostsAndNeedsNoController(t *testing.T) {
 	expectKept := func() {
 		t.Helper()
 		for _, h := range s.hosts {
-			if h.read(motd) != "managed" || !strings.Contains(h.read(hostconfig.KubeletFile), "42") {
+			if h.read(motd) != "managed" || !strings.Contains(h.read(rendered.KubeletFile), "42") {
 				t.Errorf("host %s lost its config, and has %v", h.name, h.files())
 			}
 		}

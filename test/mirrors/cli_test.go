@@ -6,7 +6,7 @@ import (
 
 	configv1 "github.com/laminate-project/laminate/pkg/apis/config/v1"
 	v1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
-	"github.com/laminate-project/laminate/pkg/sandbox"
+	"github.com/laminate-project/laminate/pkg/dev/sandbox"
 	"github.com/laminate-project/laminate/test/harness"
 )
 

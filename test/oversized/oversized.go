@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/laminate-project/laminate/pkg/hostconfig"
+	"github.com/laminate-project/laminate/pkg/config/rendered"
 	"github.com/laminate-project/laminate/test/harness"
 )
 
@@ -38,20 +38,20 @@ var Inputs = []Input{
 		return strings.Repeat("---\na: [&a "+strings.Repeat("x", 2000)+strings.Repeat(",*a", 1000)+"]\n", 100)
 	}},
 	{Name: "object-size", Refusal: "the API server takes at most 3072", text: func() string {
-		return layers(1, func(int) string { return file("/a", hostconfig.Plain(make([]byte, 8*mib))) })
+		return layers(1, func(int) string { return file("/a", rendered.Plain(make([]byte, 8*mib))) })
 	}},
 	{Name: "layer-entries", Refusal: "entries in its lists, and may have 50000", text: func() string {
 		return layers(1, func(int) string { return config(`"storage": {"files": [{}` + strings.Repeat(",{}", 400_000) + "]}") })
 	}},
 	{Name: "layer-contents", Refusal: "at most 16 MiB once decompressed", text: func() string {
-		return layers(1, func(int) string { return file("/a", hostconfig.Compressed(make([]byte, 128*mib))) })
+		return layers(1, func(int) string { return file("/a", rendered.Compressed(make([]byte, 128*mib))) })
 	}},
 	{Name: "rendered-contents", Refusal: "at most 16 MiB once decompressed", text: func() string { return zeros(4, 16*mib) }},
 	{Name: "pool-contents", Refusal: "at most 64 MiB together", text: func() string { return zeros(60, 16*mib) }},
 	{Name: "stored-size", Refusal: "1500000 bytes that the API server can store", text: func() string {
 		noise := make([]byte, mib)
 		_, _ = rand.NewChaCha8([32]byte{}).Read(noise) // It cannot fail.
-		return layers(10, func(i int) string { return file(fmt.Sprint("/", i), hostconfig.Plain(noise)) })
+		return layers(10, func(i int) string { return file(fmt.Sprint("/", i), rendered.Plain(noise)) })
 	}},
 	{Name: "merged-file-size", Refusal: "it is larger than 1 MiB", text: func() string { return merged("a: [" + strings.Repeat("0,", 4*mib) + "]") }},
 	{Name: "merged-file-nesting", Refusal: "nests more than 64 levels", text: func() string {
@@ -122,10 +122,10 @@ func file(path string, contents any) string {
 }
 
 func zeros(count, size int) string {
-	contents := hostconfig.Compressed(make([]byte, size))
+	contents := rendered.Compressed(make([]byte, size))
 	return layers(count, func(i int) string { return file(fmt.Sprint("/", i), contents) })
 }
 
 func merged(text string) string {
-	return layers(1, func(int) string { return `"mergeFiles": ["/a"], ` + file("/a", hostconfig.Compressed([]byte(text))) })
+	return layers(1, func(int) string { return `"mergeFiles": ["/a"], ` + file("/a", rendered.Compressed([]byte(text))) })
 }

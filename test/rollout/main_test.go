@@ -18,7 +18,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	v1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
-	"github.com/laminate-project/laminate/pkg/sandbox"
+	"github.com/laminate-project/laminate/pkg/dev/sandbox"
 	"github.com/laminate-project/laminate/test/harness"
 	"github.com/laminate-project/laminate/test/scripted"
 )

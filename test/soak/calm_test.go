@@ -18,8 +18,8 @@ import (
 
 	configv1 "github.com/laminate-project/laminate/pkg/apis/config/v1"
 	v1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
-	"github.com/laminate-project/laminate/pkg/hostconfig"
-	"github.com/laminate-project/laminate/pkg/sandbox"
+	"github.com/laminate-project/laminate/pkg/config/rendered"
+	"github.com/laminate-project/laminate/pkg/dev/sandbox"
 	"github.com/laminate-project/laminate/test/harness"
 )
 
@@ -171,17 +171,17 @@ func (c *calm) checkNode(host *sandbox.Node) error {
 		notes[v1.DesiredDrainAnnotation] != notes[v1.LastAppliedDrainAnnotation] || notes[v1.DriftAnnotation]+notes[v1.PostConfigActionAnnotation] != "" {
 		return fmt.Errorf("it should be in service on %s: %s", c.rendered[pool].Name, describe(node))
 	}
-	config, err := hostconfig.Open(c.rendered[pool])
+	config, err := rendered.Open(c.rendered[pool])
 	harness.Must(c.t, err)
 	want := map[string]string{}
 	for _, file := range config.Files {
 		want[file.Path] = string(file.Text())
 	}
 	got, err := filesOf(host)
-	if _, wired := got[hostconfig.KubeletWiringFile]; wired != config.HasKubeletSettings() {
+	if _, wired := got[rendered.KubeletWiringFile]; wired != config.HasKubeletSettings() {
 		return fmt.Errorf("whether its kubelet is wired is %t", wired)
 	}
-	if delete(got, hostconfig.KubeletWiringFile); err == nil && !maps.Equal(got, want) {
+	if delete(got, rendered.KubeletWiringFile); err == nil && !maps.Equal(got, want) {
 		return fmt.Errorf("it has the files\n%q\nand laminate render gives\n%q", got, want)
 	}
 	return err

@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
-	"github.com/laminate-project/laminate/pkg/hostconfig"
+	"github.com/laminate-project/laminate/pkg/config/rendered"
 	"github.com/laminate-project/laminate/test/harness"
 )
 
@@ -51,7 +51,7 @@ func (l *ledger) noteLayer(object client.Object) {
 	if _, rendered := v1.RenderedPool(layer.Name); !rendered || l.layers.marks[layer.Name] != nil {
 		return
 	}
-	config, err := hostconfig.Open(layer)
+	config, err := rendered.Open(layer)
 	if err != nil {
 		l.t.Errorf("%s: %v", layer.Name, err)
 		return

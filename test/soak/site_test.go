@@ -14,7 +14,7 @@ import (
 
 	"github.com/laminate-project/laminate/install"
 	"github.com/laminate-project/laminate/pkg/agent/system"
-	"github.com/laminate-project/laminate/pkg/sandbox"
+	"github.com/laminate-project/laminate/pkg/dev/sandbox"
 	"github.com/laminate-project/laminate/test/harness"
 )
 

@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/laminate-project/laminate/pkg/sandbox"
+	"github.com/laminate-project/laminate/pkg/dev/sandbox"
 	"github.com/laminate-project/laminate/test/harness"
 )
 

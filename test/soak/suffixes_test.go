@@ -9,7 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
-	"github.com/laminate-project/laminate/pkg/generate"
+	"github.com/laminate-project/laminate/pkg/config/generate"
 	"github.com/laminate-project/laminate/test/harness"
 )
 

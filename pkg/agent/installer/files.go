@@ -17,8 +17,8 @@ import (
 	"github.com/laminate-project/laminate/pkg/agent/disk"
 	"github.com/laminate-project/laminate/pkg/agent/system"
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
-	"github.com/laminate-project/laminate/pkg/hostconfig"
-	"github.com/laminate-project/laminate/pkg/plan"
+	"github.com/laminate-project/laminate/pkg/config/rendered"
+	"github.com/laminate-project/laminate/pkg/node/actions"
 	"github.com/laminate-project/laminate/templates"
 )
 
@@ -26,12 +26,12 @@ import (
 type slot struct{ program, unit string }
 
 var (
-	active = slot{templates.AgentPath, hostconfig.UnitDir + "/" + templates.AgentUnitName}
+	active = slot{templates.AgentPath, rendered.UnitDir + "/" + templates.AgentUnitName}
 	// previous is filled only while a new agent is on trial.
 	previous = slot{templates.AgentPath + ".previous", templates.AgentPath + ".previous.service"}
 )
 
-const enableLink = hostconfig.UnitDir + "/multi-user.target.wants/" + templates.AgentUnitName
+const enableLink = rendered.UnitDir + "/multi-user.target.wants/" + templates.AgentUnitName
 
 // Host is a machine, or a directory that stands for one.
 type Host struct {
@@ -112,9 +112,9 @@ func (h Host) delete(names ...string) error {
 }
 
 func (h Host) reloadUnits(ctx context.Context) error {
-	return h.System.Do(ctx, plan.Action{Type: mcv1.ActionDaemonReload})
+	return h.System.Do(ctx, actions.Action{Type: mcv1.ActionDaemonReload})
 }
 
 func (h Host) restart(ctx context.Context) error {
-	return h.System.Do(ctx, plan.Action{Type: mcv1.ActionRestart, Unit: templates.AgentUnitName})
+	return h.System.Do(ctx, actions.Action{Type: mcv1.ActionRestart, Unit: templates.AgentUnitName})
 }

@@ -13,8 +13,8 @@ import (
 	"github.com/laminate-project/laminate/pkg/agent/disk"
 	"github.com/laminate-project/laminate/pkg/agent/store"
 	"github.com/laminate-project/laminate/pkg/agent/system"
-	"github.com/laminate-project/laminate/pkg/hostconfig"
-	"github.com/laminate-project/laminate/pkg/plan"
+	"github.com/laminate-project/laminate/pkg/config/rendered"
+	"github.com/laminate-project/laminate/pkg/node/actions"
 	"github.com/laminate-project/laminate/templates"
 )
 
@@ -115,7 +115,7 @@ func (d dying) tick() {
 	}
 }
 
-func (d dying) Do(ctx context.Context, action plan.Action) error {
+func (d dying) Do(ctx context.Context, action actions.Action) error {
 	d.tick()
 	return d.Simulated.Do(ctx, action)
 }
@@ -173,11 +173,11 @@ func TestUninstall(t *testing.T) {
 		refusal string
 		kept    bool
 	}{
-		"a restored host":       {state: store.State{Current: "rendered-worker-" + new(hostconfig.Config).Hash()}},
+		"a restored host":       {state: store.State{Current: "rendered-worker-" + new(rendered.Config).Hash()}},
 		"a configured host":     {state: configured, refusal: "--keep-config"},
 		"a config that is kept": {state: configured, config: KeepConfig, kept: true},
 		"an overwritten edit":   {edit: true, kept: true},
-		"an update in progress": {state: store.State{Update: &store.Update{Steps: []plan.Action{{Type: "Verify"}}}}, config: KeepConfig, refusal: "in the middle"},
+		"an update in progress": {state: store.State{Update: &store.Update{Steps: []actions.Action{{Type: "Verify"}}}}, config: KeepConfig, refusal: "in the middle"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			h := newHost(t)

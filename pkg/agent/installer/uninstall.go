@@ -11,7 +11,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/laminate-project/laminate/pkg/agent/store"
-	"github.com/laminate-project/laminate/pkg/hostconfig"
+	"github.com/laminate-project/laminate/pkg/config/rendered"
 	"github.com/laminate-project/laminate/templates"
 )
 
@@ -75,7 +75,7 @@ func (h Host) checkState(config Config) (precious bool, err error) {
 	case state.Update != nil:
 		return false, fmt.Errorf("the agent is in the middle of its update to %s; try again when that has ended", state.Update.Target)
 	}
-	configured := len(state.Paths) > 0 || !hostconfig.IsBlank(state.Current)
+	configured := len(state.Paths) > 0 || !rendered.IsBlank(state.Current)
 	if configured && config != KeepConfig {
 		return false, fmt.Errorf("the host still runs %s; roll out an empty config first, or pass --keep-config", state.Current)
 	}

@@ -2,7 +2,7 @@ package store
 
 import (
 	"github.com/laminate-project/laminate/pkg/agent/disk"
-	"github.com/laminate-project/laminate/pkg/plan"
+	"github.com/laminate-project/laminate/pkg/node/actions"
 )
 
 // Format is the version of the state on disk. Every later release must open it,
@@ -56,8 +56,8 @@ type Update struct {
 	Target  string  `json:"target"`
 	Writes  []Write `json:"writes,omitempty"`
 	// Steps are each safe to repeat. Next is the first that is not known to be done.
-	Steps []plan.Action `json:"steps"`
-	Next  int           `json:"next,omitempty"`
+	Steps []actions.Action `json:"steps"`
+	Next  int              `json:"next,omitempty"`
 	// Verify lists the services that must be healthy afterwards, Running those that
 	// ran before, and Optional those that may not exist.
 	Verify   []string `json:"verify,omitempty"`

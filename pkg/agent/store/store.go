@@ -12,7 +12,7 @@ import (
 
 	"github.com/laminate-project/laminate/pkg/agent/disk"
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
-	"github.com/laminate-project/laminate/pkg/hostconfig"
+	"github.com/laminate-project/laminate/pkg/config/rendered"
 )
 
 const (
@@ -92,7 +92,7 @@ func (s Store) Blob(sum string) ([]byte, error) {
 // Rendered is a rendered config whose hash has been checked.
 type Rendered struct {
 	Name   string
-	Config *hostconfig.Config
+	Config *rendered.Config
 	// JSON is the MachineConfig, as it was received.
 	JSON []byte
 }
@@ -103,7 +103,7 @@ func Parse(data []byte) (*Rendered, error) {
 	if json.Unmarshal(data, &object) != nil {
 		return nil, errors.New("not a MachineConfig in JSON")
 	}
-	config, err := hostconfig.Open(&object)
+	config, err := rendered.Open(&object)
 	if err != nil {
 		return nil, err
 	}
@@ -118,7 +118,7 @@ func (s Store) PutConfig(rendered *Rendered) error {
 // Config returns a kept config. The empty name is that of the empty config.
 func (s Store) Config(name string) (*Rendered, error) {
 	if name == "" {
-		return &Rendered{Config: &hostconfig.Config{}}, nil
+		return &Rendered{Config: &rendered.Config{}}, nil
 	}
 	file, err := s.Disk.Read(s.path(configDir, name))
 	if err != nil {

@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/laminate-project/laminate/pkg/hostconfig"
+	"github.com/laminate-project/laminate/pkg/config/rendered"
 )
 
 // A kubelet's graceful node shutdown can hold a reboot up for a long time.
@@ -34,7 +34,7 @@ func (*Systemd) NextKernelArguments(ctx context.Context) ([]string, error) {
 	output, err := run(ctx, "", Grubby, "--info=DEFAULT")
 	for line := range strings.Lines(output) {
 		if value, found := strings.CutPrefix(strings.TrimSpace(line), `args="`); found {
-			return hostconfig.SplitKernelArguments(strings.TrimSuffix(value, `"`)), nil
+			return rendered.SplitKernelArguments(strings.TrimSuffix(value, `"`)), nil
 		}
 	}
 	return nil, err
@@ -77,7 +77,7 @@ func grubbyArgs(change KernelArguments) []string {
 func (*Systemd) Boot() (string, []string, error) {
 	id, errID := os.ReadFile("/proc/sys/kernel/random/boot_id")
 	line, errLine := os.ReadFile("/proc/cmdline")
-	return strings.TrimSpace(string(id)), hostconfig.SplitKernelArguments(string(line)), errors.Join(errID, errLine)
+	return strings.TrimSpace(string(id)), rendered.SplitKernelArguments(string(line)), errors.Join(errID, errLine)
 }
 
 // Reboot waits for the shutdown to end the agent.

@@ -13,7 +13,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/laminate-project/laminate/pkg/plan"
+	"github.com/laminate-project/laminate/pkg/node/actions"
 )
 
 const (
@@ -24,7 +24,7 @@ const (
 )
 
 // NodeServices are those that a node cannot work without, of which it has some.
-var NodeServices = []string{plan.Containerd, plan.CRIO, plan.Kubelet}
+var NodeServices = []string{actions.Containerd, actions.CRIO, actions.Kubelet}
 
 // streak follows one service's health over time.
 type streak struct {
@@ -87,7 +87,7 @@ func (s *Systemd) AwaitHealthy(ctx context.Context, services []Service) error {
 	if unhealthy != nil {
 		return s.explain(ctx, culprit, unhealthy)
 	}
-	if err == nil && slices.Contains(services, Service{Unit: plan.Containerd}) {
+	if err == nil && slices.Contains(services, Service{Unit: actions.Containerd}) {
 		return checkCRI(ctx)
 	}
 	return err

@@ -12,7 +12,7 @@ import (
 	"github.com/coreos/go-semver/semver"
 
 	"github.com/laminate-project/laminate/pkg/agent/disk"
-	"github.com/laminate-project/laminate/pkg/plan"
+	"github.com/laminate-project/laminate/pkg/node/actions"
 )
 
 // The files of a simulated host, beneath its root.
@@ -97,7 +97,9 @@ func (Simulated) Running(context.Context, string) bool { return true }
 func (Simulated) CommandLine(context.Context, string) []string { return nil }
 
 // Do records the action.
-func (s Simulated) Do(_ context.Context, action plan.Action) error { return s.record(action.String()) }
+func (s Simulated) Do(_ context.Context, action actions.Action) error {
+	return s.record(action.String())
+}
 
 // Stop records the action.
 func (s Simulated) Stop(_ context.Context, unit string) error { return s.record("stop " + unit) }

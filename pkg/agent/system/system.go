@@ -8,7 +8,7 @@ import (
 
 	"github.com/coreos/go-semver/semver"
 
-	"github.com/laminate-project/laminate/pkg/plan"
+	"github.com/laminate-project/laminate/pkg/node/actions"
 )
 
 // ErrNoUnit reports an action on a unit that does not exist or is masked.
@@ -50,7 +50,7 @@ type System interface {
 	CommandLine(ctx context.Context, unit string) []string
 	// Do carries out a daemon-reload, a reload, a restart, or the stop that comes
 	// with clearing the kubelet's state.
-	Do(ctx context.Context, action plan.Action) error
+	Do(ctx context.Context, action actions.Action) error
 	// Stop returns once a unit has ended, and at once if there is no such unit.
 	Stop(ctx context.Context, unit string) error
 	// StopUnwanted stops a unit, unless it is enabled or another unit pulls it in.

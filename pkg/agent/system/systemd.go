@@ -16,7 +16,7 @@ import (
 	"k8s.io/utils/cpuset"
 
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
-	"github.com/laminate-project/laminate/pkg/plan"
+	"github.com/laminate-project/laminate/pkg/node/actions"
 )
 
 const commandTimeout = 10 * time.Minute
@@ -139,12 +139,12 @@ func (*Systemd) CommandLine(ctx context.Context, unit string) []string {
 }
 
 // Do waits for systemd's job to end.
-func (s *Systemd) Do(ctx context.Context, action plan.Action) error {
+func (s *Systemd) Do(ctx context.Context, action actions.Action) error {
 	switch action.Type {
 	case mcv1.ActionDaemonReload:
 		return systemctl(ctx, "daemon-reload")
-	case plan.ActionClearKubeletState:
-		return s.job(ctx, "stop", plan.Kubelet)
+	case actions.ActionClearKubeletState:
+		return s.job(ctx, "stop", actions.Kubelet)
 	}
 	state, err := show(ctx, action.Unit)
 	switch {

@@ -8,8 +8,8 @@ import (
 
 	"github.com/laminate-project/laminate/pkg/agent/disk"
 	"github.com/laminate-project/laminate/pkg/agent/store"
-	"github.com/laminate-project/laminate/pkg/hostconfig"
-	"github.com/laminate-project/laminate/pkg/plan"
+	"github.com/laminate-project/laminate/pkg/config/rendered"
+	"github.com/laminate-project/laminate/pkg/node/actions"
 )
 
 // Adopt begins an update that takes over what Ignition wrote at first boot, on a
@@ -19,7 +19,7 @@ func (e *Engine) Adopt(ctx context.Context) error {
 	if e.state.Current != "" || e.state.Update != nil {
 		return nil
 	}
-	name, err := disk.Resolve(hostconfig.FirstBootFile, e.store.Disk.Stat)
+	name, err := disk.Resolve(rendered.FirstBootFile, e.store.Disk.Stat)
 	if err != nil {
 		return err
 	}
@@ -27,21 +27,21 @@ func (e *Engine) Adopt(ctx context.Context) error {
 	if err != nil || file.Kind == disk.Absent {
 		return err
 	}
-	rendered, err := store.Parse(file.Data)
+	first, err := store.Parse(file.Data)
 	if err != nil {
-		return fmt.Errorf("%s: %w", hostconfig.FirstBootFile, err)
+		return fmt.Errorf("%s: %w", rendered.FirstBootFile, err)
 	}
 	if len(e.state.Paths) == 0 {
-		if err := e.claim(ctx, rendered); err != nil {
+		if err := e.claim(ctx, first); err != nil {
 			return err
 		}
 	}
-	p := &Prepared{target: rendered, update: store.Update{Target: rendered.Name}, blobs: map[string][]byte{}}
+	p := &Prepared{target: first, update: store.Update{Target: first.Name}, blobs: map[string][]byte{}}
 	rewired, err := e.planWrites(ctx, p, nil)
 	if err != nil {
 		return err
 	}
-	e.planSteps(ctx, &p.update, slices.DeleteFunc(plan.Order(rewired), func(action plan.Action) bool {
+	e.planSteps(ctx, &p.update, slices.DeleteFunc(actions.Order(rewired), func(action actions.Action) bool {
 		// A simulated host stands for one that boots in the right order.
 		return action.Unit != "" && (e.system.Facts().Simulated || !e.system.Running(ctx, action.Unit))
 	}), false)

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/laminate-project/laminate/pkg/agent/store"
-	"github.com/laminate-project/laminate/pkg/hostconfig"
+	"github.com/laminate-project/laminate/pkg/config/rendered"
 )
 
 // Begin saves a prepared update, after which Run must see it through. If it
@@ -41,6 +41,6 @@ func (e *Engine) Begin(ctx context.Context, p *Prepared) error {
 	return e.save(next)
 }
 
-func kernelArguments(rendered *store.Rendered) []string {
-	return hostconfig.SplitKernelArguments(rendered.Config.KernelArguments...)
+func kernelArguments(stored *store.Rendered) []string {
+	return rendered.SplitKernelArguments(stored.Config.KernelArguments...)
 }

@@ -8,17 +8,17 @@ import (
 	"testing"
 
 	"github.com/laminate-project/laminate/pkg/agent/system"
-	"github.com/laminate-project/laminate/pkg/hostconfig"
+	"github.com/laminate-project/laminate/pkg/config/rendered"
 )
 
-const configTOML = hostconfig.ContainerdConfigFile
+const configTOML = rendered.ContainerdConfigFile
 
 func TestKubeletIsWiredInAndOut(t *testing.T) {
 	h := newHost(t)
 	h.apply(empty())
 	equal(t, "actions for the empty config", h.actions(), "[]")
 	h.apply(empty().kubelet("maxPods: 1"))
-	contains(t, "wiring", h.read(hostconfig.KubeletWiringFile), "KUBELET_CONFIG_ARGS=--config=/var/lib/kubelet/config.yaml --config-dir="+hostconfig.KubeletDir)
+	contains(t, "wiring", h.read(rendered.KubeletWiringFile), "KUBELET_CONFIG_ARGS=--config=/var/lib/kubelet/config.yaml --config-dir="+rendered.KubeletDir)
 	equal(t, "wiring in", h.actions(), "[daemon-reload restart kubelet.service]")
 	h.apply(empty().kubelet("maxPods: 2"))
 	equal(t, "a change", h.actions(), "[restart kubelet.service]")
@@ -30,11 +30,11 @@ func TestKubeletIsWiredInAndOut(t *testing.T) {
 func TestHostsOwnDirectoriesAreReused(t *testing.T) {
 	own := hostContainerd + "[plugins.\"io.containerd.grpc.v1.cri\".registry]\nconfig_path = \"/etc/hosts.d:/other\"\n"
 	h := newHost(t, map[string]string{"/etc/default/kubelet": `KUBELET_EXTRA_ARGS="--config-dir /etc/own.d"`, configTOML: own})
-	h.apply(empty().kubelet("maxPods: 1").mirror().file(hostconfig.SizingFile, `{"autoSizingReserved":true}`))
+	h.apply(empty().kubelet("maxPods: 1").mirror().file(rendered.SizingFile, `{"autoSizingReserved":true}`))
 	contains(t, "settings", h.read("/etc/own.d/90-laminate.conf"), "maxPods: 1")
 	contains(t, "sizing", h.read("/etc/own.d/89-laminate-sizing.conf"), "memory: 2Gi")
 	equal(t, "mirror", h.read("/etc/hosts.d/a.test/hosts.toml"), "#")
-	equal(t, "host files", h.read(hostconfig.KubeletWiringFile)+h.read(configTOML), "absent"+own)
+	equal(t, "host files", h.read(rendered.KubeletWiringFile)+h.read(configTOML), "absent"+own)
 }
 
 func TestWhatCannotWorkIsRefusedBeforeAnyWrite(t *testing.T) {
@@ -46,15 +46,15 @@ func TestWhatCannotWorkIsRefusedBeforeAnyWrite(t *testing.T) {
 	}{
 		"cannot apply fips":          {nil, fips},
 		"flag --max-pods overrides":  {map[string]string{"/etc/default/kubelet": "KUBELET_EXTRA_ARGS=--max-pods=5"}, empty().kubelet("maxPods: 1")},
-		"a later drop-in":            {map[string]string{hostconfig.KubeletDir + "/99.conf": kubeletHeader + "maxPods: 5"}, empty().kubelet("maxPods: 1")},
+		"a later drop-in":            {map[string]string{rendered.KubeletDir + "/99.conf": kubeletHeader + "maxPods: 5"}, empty().kubelet("maxPods: 1")},
 		"cpuManagerPolicy":           {nil, empty().kubelet("cpuManagerPolicy: static")},
 		"imageGCLowThresholdPercent": {map[string]string{"/var/lib/kubelet/config.yaml": kubeletHeader + "imageGCLowThresholdPercent: 84"}, empty().kubelet("imageGCHighThresholdPercent: 83")},
 		"is not YAML":                {nil, empty().kubelet("{s3cret")},
-		"not valid TOML":             {nil, empty().file(hostconfig.ContainerdDir+"/a.toml", "s3cret")},
-		"sandbox_image from":         {nil, empty().file(hostconfig.ContainerdDir+"/a.toml", "[plugins.\"io.containerd.grpc.v1.cri\"]\na = 's3cret'")},
+		"not valid TOML":             {nil, empty().file(rendered.ContainerdDir+"/a.toml", "s3cret")},
+		"sandbox_image from":         {nil, empty().file(rendered.ContainerdDir+"/a.toml", "[plugins.\"io.containerd.grpc.v1.cri\"]\na = 's3cret'")},
 		"registry.mirrors":           {map[string]string{configTOML: hostContainerd + "registry.mirrors.a.endpoint = ['s3cret']"}, empty().mirror()},
 		"or TLS settings":            {map[string]string{configTOML: hostContainerd + "[plugins.\"io.containerd.grpc.v1.cri\".registry.mirrors.a]"}, empty().mirror()},
-		"a later config version":     {nil, empty().file(hostconfig.ContainerdDir+"/a.toml", "version = 3")},
+		"a later config version":     {nil, empty().file(rendered.ContainerdDir+"/a.toml", "version = 3")},
 		"flag --pod-max-pids overrides": {map[string]string{
 			"/usr/lib/systemd/system/service.d/a.conf": "[Service]\nEnvironmentFile=/etc/*/b.env", "/etc/a/b.env": "KUBELET_EXTRA_ARGS=--pod-max-pids -1",
 		}, empty().kubelet("podPidsLimit: 99")},
@@ -81,7 +81,7 @@ func TestWorkingKubeletsAreNotRefused(t *testing.T) {
 		{main: static, "/etc/default/kubelet": "KUBELET_EXTRA_ARGS=--reserved-memory=0:memory=1124Mi"},
 		{main: static, "/etc/default/kubelet": "KUBELET_EXTRA_ARGS=--reserved-memory=0:memory=1Gi --eviction-hard=pid.available<5%"},
 		{main: "\ufeff" + strings.ReplaceAll(kubeletHeader, "\n", "\r\n")},
-		{hostconfig.UnitDir + "/kubelet.service.d/.hidden.conf": "[Service]\nEnvironment=KUBELET_EXTRA_ARGS=--max-pods=5"},
+		{rendered.UnitDir + "/kubelet.service.d/.hidden.conf": "[Service]\nEnvironment=KUBELET_EXTRA_ARGS=--max-pods=5"},
 	} {
 		newHost(t, files).apply(empty().kubelet("maxPods: 1"))
 	}
@@ -95,7 +95,7 @@ func TestUnitsAreEnabledAndDisabledByLinks(t *testing.T) {
 		"chronyd.service":                        "-> /usr/lib/systemd/system/chrony.service",
 		"a.wants/cron.service":                   "absent",
 	} {
-		equal(t, name, h.read(hostconfig.UnitDir+"/"+name), want)
+		equal(t, name, h.read(rendered.UnitDir+"/"+name), want)
 	}
 }
 
@@ -173,18 +173,18 @@ func TestDriftStaysUntilRepairedAndIsKept(t *testing.T) {
 func TestFirstBootIsAdopted(t *testing.T) {
 	c := empty().file("/etc/a", "1").appending("/etc/hosts", "\nmore").kubelet("maxPods: 9").
 		unit("own.service", wanted, true).unit("chrony.service", "", true).arguments("a")
-	const enabledByImage = hostconfig.UnitDir + "/multi-user.target.wants/chrony.service"
+	const enabledByImage = rendered.UnitDir + "/multi-user.target.wants/chrony.service"
 	for n, killed := 0, true; killed; n++ {
 		h := newHost(t, kubeadmHost, map[string]string{enabledByImage: "-> /usr/lib/systemd/system/chrony.service"})
 		h.put("/etc/a", "1")
 		h.put("/etc/hosts", kubeadmHost["/etc/hosts"]+"\nmore")
-		h.put(hostconfig.KubeletFile, kubeletHeader+"maxPods: 9")
-		h.put(hostconfig.UnitDir+"/own.service", wanted)
-		h.put(hostconfig.FirstBootFile, string(c.rendered(t).JSON))
+		h.put(rendered.KubeletFile, kubeletHeader+"maxPods: 9")
+		h.put(rendered.UnitDir+"/own.service", wanted)
+		h.put(rendered.FirstBootFile, string(c.rendered(t).JSON))
 		start := func() {
 			must(t, h.engine.Adopt(t.Context()))
 			must(t, h.engine.Settle(t.Context()))
-			contains(t, "wiring before the kubelet starts", h.read(hostconfig.KubeletWiringFile), "--config-dir")
+			contains(t, "wiring before the kubelet starts", h.read(rendered.KubeletWiringFile), "--config-dir")
 			must(t, h.engine.Run(t.Context()))
 		}
 		if killed = h.killedAt(n, start); killed {
@@ -193,7 +193,7 @@ func TestFirstBootIsAdopted(t *testing.T) {
 		equal(t, "current", h.engine.State().Current, c.rendered(t).Name)
 		equal(t, "other actions", strings.ReplaceAll(h.read(system.ActionsFile), "daemon-reload\n", ""), "")
 		h.apply(empty())
-		for _, name := range []string{"/etc/a", "/etc/laminate", hostconfig.KubeletFile, hostconfig.UnitDir + "/own.service"} {
+		for _, name := range []string{"/etc/a", "/etc/laminate", rendered.KubeletFile, rendered.UnitDir + "/own.service"} {
 			equal(t, name, h.read(name), "absent")
 		}
 		equal(t, "appended", h.read("/etc/hosts"), kubeadmHost["/etc/hosts"])
@@ -203,7 +203,7 @@ func TestFirstBootIsAdopted(t *testing.T) {
 
 func TestLostWiringReturnsWithTheNextSetting(t *testing.T) {
 	h := hostOn(t, empty().kubelet("maxPods: 1").logLevel())
-	must(t, os.Remove(filepath.Join(h.dir, hostconfig.KubeletWiringFile)))
+	must(t, os.Remove(filepath.Join(h.dir, rendered.KubeletWiringFile)))
 	h.put(configTOML, hostContainerd)
 	h.apply(empty().kubelet("maxPods: 2").logLevel())
 	equal(t, "kubelet", fmt.Sprint(h.actions(), h.drift()), "[daemon-reload restart kubelet.service] ["+configTOML+"]")

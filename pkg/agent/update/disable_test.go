@@ -6,15 +6,15 @@ import (
 
 	"github.com/laminate-project/laminate/pkg/agent/system"
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
-	"github.com/laminate-project/laminate/pkg/hostconfig"
-	"github.com/laminate-project/laminate/pkg/plan"
+	"github.com/laminate-project/laminate/pkg/config/rendered"
+	"github.com/laminate-project/laminate/pkg/node/actions"
 )
 
 // unneeded is a host on which no unit pulls another in.
 type unneeded struct{ system.Simulated }
 
 func (u unneeded) StopUnwanted(ctx context.Context, unit string) (bool, error) {
-	return true, u.Do(ctx, plan.Action{Type: "Stop", Unit: unit})
+	return true, u.Do(ctx, actions.Action{Type: "Stop", Unit: unit})
 }
 
 func TestRestartStopsAUnitThatTheChangeDisables(t *testing.T) {
@@ -47,7 +47,7 @@ func TestRestartStopsAUnitThatTheChangeDisables(t *testing.T) {
 
 // The links are those that systemctl 252 makes and removes.
 func TestTemplatesAndAlsoFollowSystemctl(t *testing.T) {
-	const units, etc = "/usr/lib/systemd/system/", hostconfig.UnitDir + "/"
+	const units, etc = "/usr/lib/systemd/system/", rendered.UnitDir + "/"
 	files := map[string]string{
 		units + "t@.service": "[Install]\nWantedBy=dev-a\\x2db.device \"q.target\"\nAlias=other@.service\nAlso=s.socket\n",
 		units + "s.socket":   "[Install]\nWantedBy=sockets.target\n",

@@ -11,11 +11,11 @@ import (
 
 	"k8s.io/klog/v2"
 
+	"github.com/laminate-project/laminate/pkg/agent/desired"
 	"github.com/laminate-project/laminate/pkg/agent/disk"
-	"github.com/laminate-project/laminate/pkg/agent/layout"
 	"github.com/laminate-project/laminate/pkg/agent/store"
 	"github.com/laminate-project/laminate/pkg/agent/system"
-	"github.com/laminate-project/laminate/pkg/hostconfig"
+	"github.com/laminate-project/laminate/pkg/config/rendered"
 )
 
 // Engine updates one host. It is not safe for concurrent use.
@@ -92,13 +92,13 @@ func (e *Engine) collect() {
 	}
 }
 
-func (e *Engine) host(managed map[string]store.Managed) layout.Host {
-	return layout.Host{Store: e.store, System: e.system, Facts: e.system.Facts(), Managed: managed}
+func (e *Engine) host(managed map[string]store.Managed) desired.Host {
+	return desired.Host{Store: e.store, System: e.system, Facts: e.system.Facts(), Managed: managed}
 }
 
 // Unsupported names the features that the agent cannot apply on this host.
 func (e *Engine) Unsupported(ctx context.Context) []string {
-	return e.host(nil).Unsupported(ctx, &hostconfig.Config{})
+	return e.host(nil).Unsupported(ctx, &rendered.Config{})
 }
 
 // Drifted returns those of some managed paths that were changed by hand.

@@ -22,7 +22,7 @@ import (
 	"github.com/laminate-project/laminate/pkg/agent/system"
 	"github.com/laminate-project/laminate/pkg/agent/update"
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
-	"github.com/laminate-project/laminate/pkg/hostconfig"
+	"github.com/laminate-project/laminate/pkg/config/rendered"
 )
 
 func TestMain(m *testing.M) {
@@ -207,31 +207,31 @@ func (h *host) drift() []string {
 
 const kubeletHeader = "apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\n"
 
-// config builds a hostconfig.Config.
-type config struct{ hostconfig.Config }
+// config builds a rendered.Config.
+type config struct{ rendered.Config }
 
 func empty() *config { return &config{} }
 
 func (c *config) file(name, text string) *config {
-	c.Files = append(c.Files, hostconfig.File{Node: ign.Node{Path: name}, Contents: []byte(text)})
+	c.Files = append(c.Files, rendered.File{Node: ign.Node{Path: name}, Contents: []byte(text)})
 	return c
 }
 
 func (c *config) appending(name, text string) *config {
-	c.Files = append(c.Files, hostconfig.File{Node: ign.Node{Path: name}, Append: [][]byte{[]byte(text)}})
+	c.Files = append(c.Files, rendered.File{Node: ign.Node{Path: name}, Append: [][]byte{[]byte(text)}})
 	return c
 }
 
 func (c *config) kubelet(text string) *config {
-	return c.file(hostconfig.KubeletFile, kubeletHeader+text)
+	return c.file(rendered.KubeletFile, kubeletHeader+text)
 }
 
 func (c *config) logLevel() *config {
-	return c.file(hostconfig.ContainerdDir+"/90-ctrcfg-logLevel.toml", "[debug]\nlevel = \"debug\"\n")
+	return c.file(rendered.ContainerdDir+"/90-ctrcfg-logLevel.toml", "[debug]\nlevel = \"debug\"\n")
 }
 
 func (c *config) mirror() *config {
-	return c.file(hostconfig.ContainerdHostsDir+"/a.test/hosts.toml", "#")
+	return c.file(rendered.ContainerdHostsDir+"/a.test/hosts.toml", "#")
 }
 
 func (c *config) link(name, target string) *config {
@@ -274,7 +274,7 @@ func (c *config) quiet() *config {
 }
 
 func (c *config) rendered(t T) *store.Rendered {
-	slices.SortFunc(c.Files, func(a, b hostconfig.File) int { return strings.Compare(a.Path, b.Path) })
+	slices.SortFunc(c.Files, func(a, b rendered.File) int { return strings.Compare(a.Path, b.Path) })
 	slices.SortFunc(c.Links, func(a, b ign.Link) int { return strings.Compare(a.Path, b.Path) })
 	slices.SortFunc(c.Directories, func(a, b ign.Directory) int { return strings.Compare(a.Path, b.Path) })
 	slices.SortFunc(c.Units, func(a, b ign.Unit) int { return strings.Compare(a.Name, b.Name) })

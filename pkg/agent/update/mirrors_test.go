@@ -11,8 +11,8 @@ import (
 	"github.com/laminate-project/laminate/pkg/agent/system"
 	configv1 "github.com/laminate-project/laminate/pkg/apis/config/v1"
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
-	"github.com/laminate-project/laminate/pkg/hostconfig"
-	"github.com/laminate-project/laminate/pkg/mirror"
+	"github.com/laminate-project/laminate/pkg/config/kinds/mirror"
+	"github.com/laminate-project/laminate/pkg/config/rendered"
 )
 
 func mirrored(runtime mcv1.ContainerRuntime, rules ...configv1.MirrorRule) *config {
@@ -24,7 +24,7 @@ func mirrored(runtime mcv1.ContainerRuntime, rules ...configv1.MirrorRule) *conf
 }
 
 func TestGeneratedHostsKeepTheHostsOwnSettings(t *testing.T) {
-	const dir, ours = hostconfig.ContainerdHostsDir + "/", "[host.\"https://m.test/v2/s\"]\ncapabilities = ['pull']\noverride_path = true\n"
+	const dir, ours = rendered.ContainerdHostsDir + "/", "[host.\"https://m.test/v2/s\"]\ncapabilities = ['pull']\noverride_path = true\n"
 	const own = "server = 'http://s.test:80'\nca = 'own.pem'\n[host.'https://z.test']\n[host.'https://a.test']\nskip_verify = true\n[host.'https://a.test'.header]\nk = 'v'\n"
 	for name, c := range map[string]struct {
 		files        map[string]string
@@ -103,7 +103,7 @@ func TestEachContainerdReadsTheMirrors(t *testing.T) {
 			h.restartAs(func(s system.Simulated) system.System { return containerdRelease{s, c.release} })
 			h.apply(mirrored(mcv1.RuntimeContainerd, configv1.MirrorRule{Source: "s.test", Mirrors: []string{"m.test"}}))
 			contains(t, "config.toml", strings.ReplaceAll(strings.ReplaceAll(h.read(configTOML), "] # added by Laminate", "]"), "\n  ", "\n"), c.table+".registry]\n"+c.setting)
-			equal(t, "the CA in the second directory", strings.Contains(h.read(hostconfig.ContainerdHostsDir+"/s.test/hosts.toml"), "/etc/docker"), c.dockerCA)
+			equal(t, "the CA in the second directory", strings.Contains(h.read(rendered.ContainerdHostsDir+"/s.test/hosts.toml"), "/etc/docker"), c.dockerCA)
 			h.apply(empty())
 			equal(t, "config.toml after removal", h.read(configTOML), c.root)
 		})

@@ -11,32 +11,32 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/laminate-project/laminate/pkg/agent/desired"
 	"github.com/laminate-project/laminate/pkg/agent/disk"
-	"github.com/laminate-project/laminate/pkg/agent/layout"
+	"github.com/laminate-project/laminate/pkg/agent/formats"
 	"github.com/laminate-project/laminate/pkg/agent/store"
 	"github.com/laminate-project/laminate/pkg/agent/system"
-	"github.com/laminate-project/laminate/pkg/agent/wiring"
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
-	"github.com/laminate-project/laminate/pkg/mirror"
-	"github.com/laminate-project/laminate/pkg/plan"
+	"github.com/laminate-project/laminate/pkg/config/kinds/mirror"
+	"github.com/laminate-project/laminate/pkg/node/actions"
 	"github.com/laminate-project/laminate/templates"
 )
 
 // The steps of an update, besides a plan's actions. They are part of the state format.
 var (
-	writeFiles         = plan.Action{Type: "WriteFiles"}
-	setKernelArguments = plan.Action{Type: "SetKernelArguments"}
-	verify             = plan.Action{Type: "Verify"}
+	writeFiles         = actions.Action{Type: "WriteFiles"}
+	setKernelArguments = actions.Action{Type: "SetKernelArguments"}
+	verify             = actions.Action{Type: "Verify"}
 )
 
 var (
-	drain             = plan.Action{Type: mcv1.ActionDrain}
-	reboot            = plan.Action{Type: mcv1.ActionReboot}
-	daemonReload      = plan.Action{Type: mcv1.ActionDaemonReload}
-	clearKubeletState = plan.Action{Type: plan.ActionClearKubeletState}
+	drain             = actions.Action{Type: mcv1.ActionDrain}
+	reboot            = actions.Action{Type: mcv1.ActionReboot}
+	daemonReload      = actions.Action{Type: mcv1.ActionDaemonReload}
+	clearKubeletState = actions.Action{Type: actions.ActionClearKubeletState}
 )
 
-func restart(unit string) plan.Action { return plan.Action{Type: mcv1.ActionRestart, Unit: unit} }
+func restart(unit string) actions.Action { return actions.Action{Type: mcv1.ActionRestart, Unit: unit} }
 
 // Request is what the host is asked to do.
 type Request struct {
@@ -65,37 +65,37 @@ func (e *Engine) Prepare(ctx context.Context, request Request) (*Prepared, error
 		return nil, err
 	}
 	from, to := current.Config, request.Target.Config
-	if needed := plan.Features(from, to); len(needed) > 0 {
+	if needed := actions.Features(from, to); len(needed) > 0 {
 		unsupported := e.host(e.state.Paths).Unsupported(ctx, to)
 		if needed = slices.DeleteFunc(needed, func(name string) bool { return !slices.Contains(unsupported, name) }); len(needed) > 0 {
 			return nil, fmt.Errorf("the agent cannot apply %s on this host", strings.Join(needed, ", "))
 		}
 	}
-	promised := plan.Compute(from, to)
+	promised := actions.Compute(from, to)
 	if len(request.Repair) > 0 {
-		promised = plan.Repair(to, request.Repair)
+		promised = actions.Repair(to, request.Repair)
 	}
-	if slices.ContainsFunc(promised.Actions, func(a plan.Action) bool { return a.Unit == templates.AgentUnitName }) {
+	if slices.ContainsFunc(promised.Actions, func(a actions.Action) bool { return a.Unit == templates.AgentUnitName }) {
 		return nil, errors.New("an onChange rule names the agent's own unit, whose restart would never finish; remove that action")
 	}
 	p := &Prepared{Drains: promised.Drains(), target: request.Target, blobs: map[string][]byte{}}
-	p.restartsKubelet = slices.Contains(promised.Actions, restart(plan.Kubelet))
+	p.restartsKubelet = slices.Contains(promised.Actions, restart(actions.Kubelet))
 	p.update = store.Update{Attempt: request.Attempt, Target: request.Target.Name, Optional: optionalUnits(promised)}
-	var rewired []plan.Action
+	var rewired []actions.Action
 	// Going nowhere, as when a failure is cleared, leaves even a changed host alone.
 	if request.Target.Name != current.Name || len(request.Repair) > 0 {
 		if rewired, err = e.planWrites(ctx, p, slices.Concat(request.Repair, e.wiringBehind(promised))); err != nil {
 			return nil, err
 		}
 	}
-	newArguments := slices.Contains(plan.Features(from, to), plan.FeatureKernelArguments)
-	e.planSteps(ctx, &p.update, plan.Order(slices.Concat(promised.Actions, rewired)), newArguments)
+	newArguments := slices.Contains(actions.Features(from, to), actions.FeatureKernelArguments)
+	e.planSteps(ctx, &p.update, actions.Order(slices.Concat(promised.Actions, rewired)), newArguments)
 	return p, nil
 }
 
 // wiringBehind lists the wiring that a plan relies on. Drift there is put right,
 // or the new settings would not take effect.
-func (e *Engine) wiringBehind(promised plan.Plan) (sources []string) {
+func (e *Engine) wiringBehind(promised actions.Plan) (sources []string) {
 	for name, managed := range e.state.Paths {
 		if managed.Wires != "" && promised.ReliesOn(managed.Wires) {
 			sources = append(sources, e.Source(name))
@@ -106,12 +106,12 @@ func (e *Engine) wiringBehind(promised plan.Plan) (sources []string) {
 
 // optionalUnits are those that may rightly be missing when their turn comes: the
 // change removes or masks them, or the action is for a runtime that the host lacks.
-func optionalUnits(promised plan.Plan) []string {
-	units := []string{plan.CRIO}
+func optionalUnits(promised actions.Plan) []string {
+	units := []string{actions.CRIO}
 	for _, change := range promised.Changes {
-		unit, _ := plan.UnitOf(change.Name)
+		unit, _ := actions.UnitOf(change.Name)
 		for _, action := range change.Actions {
-			if action.Unit != "" && action.Unit != plan.Kubelet && (change.Op == plan.Removed || action.Unit == unit || action.Unit == change.Name) {
+			if action.Unit != "" && action.Unit != actions.Kubelet && (change.Op == actions.Removed || action.Unit == unit || action.Unit == change.Name) {
 				units = append(units, action.Unit)
 			}
 		}
@@ -121,13 +121,13 @@ func optionalUnits(promised plan.Plan) []string {
 
 func sortedSet(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
 
-func (e *Engine) planSteps(ctx context.Context, u *store.Update, actions []plan.Action, newArguments bool) {
-	u.Steps, u.Verify = []plan.Action{writeFiles}, slices.Clone(e.state.Result.Unhealthy)
+func (e *Engine) planSteps(ctx context.Context, u *store.Update, planned []actions.Action, newArguments bool) {
+	u.Steps, u.Verify = []actions.Action{writeFiles}, slices.Clone(e.state.Result.Unhealthy)
 	if newArguments {
 		u.Steps = append(u.Steps, setKernelArguments)
 	}
 	var units []string
-	for _, action := range actions {
+	for _, action := range planned {
 		if action != drain {
 			u.Steps = append(u.Steps, action)
 		}
@@ -143,7 +143,7 @@ func (e *Engine) planSteps(ctx context.Context, u *store.Update, actions []plan.
 		if e.system.Running(ctx, unit) {
 			u.Running = append(u.Running, unit)
 		}
-		if slices.Contains(u.Running, unit) || slices.Contains(actions, restart(unit)) {
+		if slices.Contains(u.Running, unit) || slices.Contains(planned, restart(unit)) {
 			u.Verify = append(u.Verify, unit)
 		}
 	}
@@ -152,7 +152,7 @@ func (e *Engine) planSteps(ctx context.Context, u *store.Update, actions []plan.
 
 // planWrites compares the layout with what is there, and returns the actions that
 // a change of wiring adds.
-func (e *Engine) planWrites(ctx context.Context, p *Prepared, repair []string) (rewired []plan.Action, err error) {
+func (e *Engine) planWrites(ctx context.Context, p *Prepared, repair []string) (rewired []actions.Action, err error) {
 	laid, err := e.host(e.state.Paths).Build(ctx, p.target.Config)
 	if err != nil {
 		return nil, err
@@ -179,17 +179,17 @@ func (e *Engine) planWrites(ctx context.Context, p *Prepared, repair []string) (
 			write.After = write.Before
 		}
 		p.add(write, want)
-		actions, err := e.rewiring(write, want, old)
+		needed, err := e.rewiring(write, want, old)
 		if err != nil {
 			return nil, err
 		}
-		rewired = append(rewired, actions...)
+		rewired = append(rewired, needed...)
 	}
 	p.Drains = p.Drains || p.restartsKubelet && laid.ShedsPods()
 	return rewired, nil
 }
 
-func same(old store.Managed, want layout.Want) bool {
+func same(old store.Managed, want desired.Want) bool {
 	return old.Written.Same(want.Written) && old.Shared == want.Shared
 }
 
@@ -199,7 +199,7 @@ func sameRecord(a, b store.Managed) bool {
 	return same && reflect.DeepEqual(a, b)
 }
 
-func (p *Prepared) add(write store.Write, want layout.Want) {
+func (p *Prepared) add(write store.Write, want desired.Want) {
 	p.update.Writes = append(p.update.Writes, write)
 	for _, entry := range []disk.Entry{write.Before, write.After, want.Original, want.Written, {Sum: want.Appended, Data: want.AppendedText}} {
 		if entry.Data != nil {
@@ -209,21 +209,21 @@ func (p *Prepared) add(write store.Write, want layout.Want) {
 }
 
 // rewiring is what a write needs beyond the plan, for what it holds of this host's own.
-func (e *Engine) rewiring(write store.Write, want layout.Want, old store.Managed) ([]plan.Action, error) {
+func (e *Engine) rewiring(write store.Write, want desired.Want, old store.Managed) ([]actions.Action, error) {
 	service, mirrors := cmp.Or(old.Wires, want.Wires), cmp.Or(want.Source, write.Path) == mirror.CRIOFile
 	if service == "" && !mirrors || write.Before.Sum == write.After.Sum {
 		return nil, nil
 	}
 	after, err := e.contents(write.After)
-	carries := func(data []byte) bool { return bytes.HasPrefix(data, []byte(layout.CarriedHeader)) }
+	carries := func(data []byte) bool { return bytes.HasPrefix(data, []byte(desired.CarriedHeader)) }
 	switch {
 	case err != nil:
 		return nil, err
 	case mirrors && (carries(write.Before.Data) || carries(after)):
-		return []plan.Action{{Type: mcv1.ActionReload, Unit: plan.CRIO}}, nil
-	case mirrors || service == plan.Containerd && bytes.Equal(wiring.Edits(write.Before.Data), wiring.Edits(after)):
+		return []actions.Action{{Type: mcv1.ActionReload, Unit: actions.CRIO}}, nil
+	case mirrors || service == actions.Containerd && bytes.Equal(formats.Edits(write.Before.Data), formats.Edits(after)):
 		return nil, nil
 	default:
-		return plan.Rewire(service), nil
+		return actions.Rewire(service), nil
 	}
 }

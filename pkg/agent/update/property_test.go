@@ -8,8 +8,8 @@ import (
 	"pgregory.net/rapid"
 
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
-	"github.com/laminate-project/laminate/pkg/hostconfig"
-	"github.com/laminate-project/laminate/pkg/plan"
+	"github.com/laminate-project/laminate/pkg/config/rendered"
+	"github.com/laminate-project/laminate/pkg/node/actions"
 )
 
 func anyConfig(t *rapid.T) *config {
@@ -38,7 +38,7 @@ func anyConfig(t *rapid.T) *config {
 		func() {
 			c.kubelet(rapid.SampledFrom([]string{"maxPods: 1", "maxPods: 2", "kubeReserved: {cpu: 1}"}).Draw(t, "kubelet"))
 		},
-		func() { c.file(hostconfig.SizingFile, `{"autoSizingReserved":true}`) },
+		func() { c.file(rendered.SizingFile, `{"autoSizingReserved":true}`) },
 		func() { c.logLevel() },
 		func() { c.mirror() },
 		func() { c.quiet() },
@@ -75,7 +75,7 @@ func TestAnySequenceLeavesNoTrace(t *testing.T) {
 			fresh.apply(c)
 			equal(t, "host", h.snapshot(), fresh.snapshot())
 			equal(t, "drift", h.drift(), "[]")
-			checkActions(t, h.actions(), plan.Compute(&current.Config, &c.Config))
+			checkActions(t, h.actions(), actions.Compute(&current.Config, &c.Config))
 			current = c
 			h.restart()
 		}
@@ -84,7 +84,7 @@ func TestAnySequenceLeavesNoTrace(t *testing.T) {
 	})
 }
 
-func checkActions(t T, done []string, promised plan.Plan) {
+func checkActions(t T, done []string, promised actions.Plan) {
 	var want []string
 	for _, action := range promised.Actions {
 		if action.Type != mcv1.ActionDrain {

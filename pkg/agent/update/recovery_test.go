@@ -15,7 +15,7 @@ import (
 	"github.com/laminate-project/laminate/pkg/agent/system"
 	"github.com/laminate-project/laminate/pkg/agent/update"
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
-	"github.com/laminate-project/laminate/pkg/hostconfig"
+	"github.com/laminate-project/laminate/pkg/config/rendered"
 )
 
 var errKilled = errors.New("killed")
@@ -71,7 +71,7 @@ func TestInterruptionAtEveryStep(t *testing.T) {
 				for killed := true; killed; steps++ {
 					h := hostOn(t, oldConfig())
 					if failing {
-						h.put(system.FailFile, "kubelet.service "+hostconfig.KubeletFile)
+						h.put(system.FailFile, "kubelet.service "+rendered.KubeletFile)
 					}
 					killed = h.killedAt(steps, func() { must(t, h.try(target())) })
 					began := h.engine.State().Update != nil || !killed
@@ -126,7 +126,7 @@ func TestFullDiskAtEveryStep(t *testing.T) {
 
 func TestRollbackClearsKubeletStateAgainAndQuotesNothing(t *testing.T) {
 	h := newHost(t, kubeadmHost, map[string]string{"/var/lib/kubelet/cpu_manager_state": "none"})
-	h.put(system.FailFile, "kubelet.service "+hostconfig.KubeletFile+" s3cret")
+	h.put(system.FailFile, "kubelet.service "+rendered.KubeletFile+" s3cret")
 	must(t, h.try(empty().kubelet("# s3cret\ncpuManagerPolicy: static\nreservedSystemCPUs: '0'")))
 	once := []string{"daemon-reload", "clear-kubelet-state", "restart kubelet.service"}
 	equal(t, "actions", h.actions(), slices.Concat(once, once))
@@ -168,7 +168,7 @@ func TestEveryStateFormatStillOpens(t *testing.T) {
 		for name, text := range kubeadmHost {
 			equal(t, name, h.read(name), text)
 		}
-		equal(t, "wiring", h.read(hostconfig.KubeletWiringFile), "absent")
+		equal(t, "wiring", h.read(rendered.KubeletWiringFile), "absent")
 	}
 }
 

@@ -6,7 +6,7 @@ import (
 
 	"k8s.io/klog/v2"
 
-	"github.com/laminate-project/laminate/pkg/plan"
+	"github.com/laminate-project/laminate/pkg/node/actions"
 )
 
 // Resize works autoSizingReserved out again for a host whose size has changed. It acts
@@ -17,7 +17,7 @@ func (e *Engine) Resize(ctx context.Context) error {
 		return nil
 	}
 	name, file, err := e.host(e.state.Paths).Resized()
-	if err != nil || name == "" || e.system.Running(ctx, plan.Kubelet) {
+	if err != nil || name == "" || e.system.Running(ctx, actions.Kubelet) {
 		return err
 	}
 	managed := e.state.Paths[name]

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/laminate-project/laminate/pkg/agent/system"
-	"github.com/laminate-project/laminate/pkg/hostconfig"
+	"github.com/laminate-project/laminate/pkg/config/rendered"
 )
 
 // resized has twice the memory of a simulated host.
@@ -24,9 +24,9 @@ func (r resized) Facts() system.Facts {
 func (r resized) Running(context.Context, string) bool { return r.running }
 
 func TestReservationsFollowAResizeAtBoot(t *testing.T) {
-	const sizing, state = hostconfig.KubeletDir + "/89-laminate-sizing.conf", "/var/lib/kubelet/cpu_manager_state"
+	const sizing, state = rendered.KubeletDir + "/89-laminate-sizing.conf", "/var/lib/kubelet/cpu_manager_state"
 	sized := func(settings string) *config {
-		return empty().kubelet(settings).file(hostconfig.SizingFile, `{"autoSizingReserved":true}`)
+		return empty().kubelet(settings).file(rendered.SizingFile, `{"autoSizingReserved":true}`)
 	}
 	grown := func(settings string, kubeletRuns bool) *host {
 		h := hostOn(t, sized(settings))

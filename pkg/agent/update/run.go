@@ -10,27 +10,27 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/laminate-project/laminate/pkg/agent/disk"
+	"github.com/laminate-project/laminate/pkg/agent/formats"
 	"github.com/laminate-project/laminate/pkg/agent/store"
 	"github.com/laminate-project/laminate/pkg/agent/system"
-	"github.com/laminate-project/laminate/pkg/agent/wiring"
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
-	"github.com/laminate-project/laminate/pkg/hostconfig"
-	"github.com/laminate-project/laminate/pkg/plan"
+	"github.com/laminate-project/laminate/pkg/config/rendered"
+	"github.com/laminate-project/laminate/pkg/node/actions"
 )
 
 // Run takes the update in progress, if any, to its commit or through its rollback.
 // After an error it is still in progress, and Run should be called again.
 func (e *Engine) Run(ctx context.Context) error {
-	return e.runWhile(ctx, func(plan.Action) bool { return true })
+	return e.runWhile(ctx, func(actions.Action) bool { return true })
 }
 
 // Settle is the part of Run that waits for no service, and so can come before the
 // services start at boot. They then never see half of a config.
 func (e *Engine) Settle(ctx context.Context) error {
-	return e.runWhile(ctx, func(step plan.Action) bool { return step == writeFiles || step == daemonReload })
+	return e.runWhile(ctx, func(step actions.Action) bool { return step == writeFiles || step == daemonReload })
 }
 
-func (e *Engine) runWhile(ctx context.Context, allowed func(plan.Action) bool) error {
+func (e *Engine) runWhile(ctx context.Context, allowed func(actions.Action) bool) error {
 	for e.state.Update != nil && allowed(e.state.Update.Steps[e.state.Update.Next]) {
 		u := *e.state.Update
 		var err error
@@ -90,12 +90,12 @@ func (e *Engine) turnBack(u store.Update, cause error) error {
 		return err
 	}
 	reached, rebooted := u.Steps[:u.Next+1], boot != u.Boot
-	acted := slices.ContainsFunc(reached, func(s plan.Action) bool { return s != writeFiles && s != setKernelArguments })
-	var steps []plan.Action
+	acted := slices.ContainsFunc(reached, func(s actions.Action) bool { return s != writeFiles && s != setKernelArguments })
+	var steps []actions.Action
 	for _, step := range u.Steps {
 		switch {
 		case step == reboot && !rebooted && slices.Contains(reached, clearKubeletState):
-			steps = append(steps, daemonReload, restart(plan.Kubelet))
+			steps = append(steps, daemonReload, restart(actions.Kubelet))
 		case step == reboot && !rebooted:
 		case step == setKernelArguments && !slices.Contains(reached, step):
 		case step == writeFiles || step == setKernelArguments || step == verify || acted || rebooted:
@@ -164,7 +164,7 @@ func (e *Engine) step(ctx context.Context, u *store.Update) error {
 }
 
 // act carries out a plan's action, and reports whether its unit has rightly ended instead.
-func (e *Engine) act(ctx context.Context, u store.Update, action plan.Action) (ended bool, err error) {
+func (e *Engine) act(ctx context.Context, u store.Update, action actions.Action) (ended bool, err error) {
 	if action.Type == mcv1.ActionRestart && disables(u, action.Unit) && !slices.Contains(system.NodeServices, action.Unit) {
 		if stopped, err := e.system.StopUnwanted(ctx, action.Unit); stopped || err != nil {
 			return stopped, err
@@ -184,7 +184,7 @@ func disables(u store.Update, unit string) bool {
 		if u.Failure != "" {
 			from, to = to, from
 		}
-		return from.Kind == disk.Link && to.Kind == disk.Absent && path.Base(write.Path) == unit && path.Dir(path.Dir(write.Path)) == hostconfig.UnitDir
+		return from.Kind == disk.Link && to.Kind == disk.Absent && path.Base(write.Path) == unit && path.Dir(path.Dir(write.Path)) == rendered.UnitDir
 	})
 }
 
@@ -241,7 +241,7 @@ func (e *Engine) verify(ctx context.Context, u store.Update) error {
 		if err := errors.Join(errChange, errBoot); err != nil {
 			return err
 		}
-		if !wiring.HasKernelArguments(booted, change.New) {
+		if !formats.HasKernelArguments(booted, change.New) {
 			return errors.New("the kernel did not boot with the config's arguments; check that this host boots from the GRUB config that its tools write")
 		}
 	}
@@ -250,15 +250,15 @@ func (e *Engine) verify(ctx context.Context, u store.Update) error {
 	}
 	services := make([]system.Service, len(u.Verify))
 	for i, unit := range u.Verify {
-		if services[i].Unit = unit; unit == plan.Kubelet {
+		if services[i].Unit = unit; unit == actions.Kubelet {
 			services[i].Healthz = e.host(nil).KubeletHealthz()
 		}
 	}
 	if err := e.system.AwaitHealthy(ctx, services); err != nil {
 		return err
 	}
-	if u.Failure != "" || !slices.Contains(u.Steps, restart(plan.Kubelet)) && !slices.Contains(u.Steps, reboot) {
+	if u.Failure != "" || !slices.Contains(u.Steps, restart(actions.Kubelet)) && !slices.Contains(u.Steps, reboot) {
 		return nil
 	}
-	return e.host(e.pathsAfter(u)).CheckKubelet(e.system.CommandLine(ctx, plan.Kubelet))
+	return e.host(e.pathsAfter(u)).CheckKubelet(e.system.CommandLine(ctx, actions.Kubelet))
 }

@@ -20,8 +20,8 @@ import (
 
 	configv1 "github.com/laminate-project/laminate/pkg/apis/config/v1"
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
-	"github.com/laminate-project/laminate/pkg/evaluate"
-	"github.com/laminate-project/laminate/pkg/finding"
+	"github.com/laminate-project/laminate/pkg/config/evaluate"
+	"github.com/laminate-project/laminate/pkg/input/finding"
 )
 
 // KindNode is the one kind that Annotate takes beside evaluate.Kinds.

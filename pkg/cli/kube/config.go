@@ -11,7 +11,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/laminate-project/laminate/pkg/version"
+	"github.com/laminate-project/laminate/pkg/base/version"
 )
 
 // dialTimeout is how long a server that drops packets keeps an admin waiting.

@@ -14,7 +14,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/klog/v2"
 
-	"github.com/laminate-project/laminate/pkg/survey"
+	"github.com/laminate-project/laminate/pkg/report/status"
 )
 
 const (
@@ -30,7 +30,7 @@ var ErrStop = errors.New("stop following")
 // Follow shows the cluster to look, and again whenever it changes, until look fails
 // or the context ends. It outlasts a restart of the API server, as when a rollout
 // reboots the control plane. What it shows may lag, and one kind may lag another.
-func (c *Client) Follow(ctx context.Context, look func(survey.Cluster) error) error {
+func (c *Client) Follow(ctx context.Context, look func(status.Cluster) error) error {
 	ctx, stop := context.WithCancelCause(klog.NewContext(ctx, klog.Logger{})) // failures go to Warn instead
 	defer stop(nil)
 	changed, failures := make(chan struct{}, 1), make(chan error, 1)
@@ -68,7 +68,7 @@ func (c *Client) Follow(ctx context.Context, look func(survey.Cluster) error) er
 	}
 }
 
-func (c *Client) show(ctx context.Context, informers []cache.SharedInformer, look func(survey.Cluster) error) error {
+func (c *Client) show(ctx context.Context, informers []cache.SharedInformer, look func(status.Cluster) error) error {
 	var items []any
 	for _, informer := range informers {
 		if !informer.HasSynced() {

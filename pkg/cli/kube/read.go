@@ -18,10 +18,10 @@ import (
 	"k8s.io/client-go/rest"
 
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
-	"github.com/laminate-project/laminate/pkg/evaluate"
-	"github.com/laminate-project/laminate/pkg/finding"
+	"github.com/laminate-project/laminate/pkg/config/evaluate"
+	"github.com/laminate-project/laminate/pkg/input/finding"
+	"github.com/laminate-project/laminate/pkg/report/status"
 	"github.com/laminate-project/laminate/pkg/rollout"
-	"github.com/laminate-project/laminate/pkg/survey"
 )
 
 // parallel bounds the requests that are sent at once for single objects.
@@ -106,7 +106,7 @@ func (c *Client) metadataOf(kind, selector string) source {
 }
 
 // Read returns the cluster as it is now, with one request for each kind.
-func (c *Client) Read(ctx context.Context, scope Scope) (survey.Cluster, error) {
+func (c *Client) Read(ctx context.Context, scope Scope) (status.Cluster, error) {
 	sources := c.sources(scope)
 	items, errs := make([][]any, len(sources)), make([]error, len(sources))
 	var group sync.WaitGroup
@@ -121,13 +121,13 @@ func (c *Client) Read(ctx context.Context, scope Scope) (survey.Cluster, error) 
 	}
 	group.Wait()
 	if err := cmp.Or(errs...); err != nil { // the same one every time
-		return survey.Cluster{}, err
+		return status.Cluster{}, err
 	}
 	return c.assemble(ctx, slices.Concat(items...))
 }
 
-func (c *Client) assemble(ctx context.Context, items []any) (survey.Cluster, error) {
-	cluster := survey.Cluster{
+func (c *Client) assemble(ctx context.Context, items []any) (status.Cluster, error) {
+	cluster := status.Cluster{
 		Now:     time.Now(),
 		Fetch:   func(name string) (*mcv1.MachineConfig, error) { return c.machineConfig(ctx, name) },
 		Blocker: func(node string) *rollout.Blocker { return c.blockers(ctx)[node] },

@@ -16,8 +16,8 @@ import (
 
 	"github.com/laminate-project/laminate/install"
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
-	"github.com/laminate-project/laminate/pkg/hostconfig"
-	"github.com/laminate-project/laminate/pkg/preview"
+	"github.com/laminate-project/laminate/pkg/config/rendered"
+	"github.com/laminate-project/laminate/pkg/report/plan"
 	"github.com/laminate-project/laminate/pkg/rollout"
 )
 
@@ -35,7 +35,7 @@ func (r *removal) holdPools(ctx context.Context) error {
 // restoreHosts pins each pool to the empty config. Unlike deleting the admin's objects,
 // that is one step, a Git sync does not undo it, and taking the pin off does.
 func (r *removal) restoreHosts(ctx context.Context) error {
-	empty := &hostconfig.Config{}
+	empty := &rendered.Config{}
 	spec, err := empty.Spec()
 	if err != nil {
 		return err
@@ -68,7 +68,7 @@ func (r *removal) unrestored(ctx context.Context) (string, error) {
 	if len(left) == 0 {
 		return "", err
 	}
-	waitingFor := "the restoring of " + preview.Few(left)
+	waitingFor := "the restoring of " + plan.Few(left)
 	current, err := list[mcv1.MachineConfigPool](ctx, r.Cluster, ref{resource: pools}, "")
 	for _, pool := range current {
 		if updated := pool.Status.Conditions.Get(mcv1.ConditionUpdated); updated.Status == metav1.ConditionFalse {
@@ -143,7 +143,7 @@ func troubles(removers []corev1.Pod) string {
 	if slices.Sort(left); len(left) == 0 {
 		return ""
 	}
-	return " from " + preview.Few(left)
+	return " from " + plan.Few(left)
 }
 
 func isOwnAnnotation(key string) bool { return strings.HasPrefix(key, mcv1.Group+"/") }

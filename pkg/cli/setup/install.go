@@ -14,7 +14,7 @@ import (
 
 	"github.com/laminate-project/laminate/install"
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
-	"github.com/laminate-project/laminate/pkg/generate"
+	"github.com/laminate-project/laminate/pkg/config/generate"
 	"github.com/laminate-project/laminate/pkg/rollout"
 	"github.com/laminate-project/laminate/templates"
 )

@@ -12,7 +12,7 @@ import (
 
 	"github.com/laminate-project/laminate/install"
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
-	"github.com/laminate-project/laminate/pkg/bootconfig"
+	"github.com/laminate-project/laminate/pkg/config/ignition"
 )
 
 // PointerOptions say which token a pointer carries.
@@ -27,23 +27,23 @@ func (c *Cluster) Pointer(ctx context.Context, pool string, o PointerOptions) (j
 	if _, err := c.at(ref{resource: pools}).Get(ctx, pool, metav1.GetOptions{}); err != nil {
 		return nil, fmt.Errorf("%w; kubectl get machineconfigpools lists them", err)
 	}
-	endpoint, err := c.at(refTo(manifestOf("v1", "ConfigMap", install.Namespace, "", fields{}))).Get(ctx, bootconfig.EndpointName, metav1.GetOptions{})
+	endpoint, err := c.at(refTo(manifestOf("v1", "ConfigMap", install.Namespace, "", fields{}))).Get(ctx, ignition.EndpointName, metav1.GetOptions{})
 	if ignoreNotFound(err) != nil {
 		return nil, err
 	} else if err != nil {
 		return nil, errors.New("the first-boot server has not run on this cluster; add the kustomize component install/first-boot, as docs/first-boot.md shows")
 	}
 	data, _, _ := unstructured.NestedStringMap(endpoint.Object, "data")
-	server, err := bootconfig.ParseURL(data[bootconfig.URLKey])
+	server, err := ignition.ParseURL(data[ignition.URLKey])
 	if err != nil {
-		return nil, fmt.Errorf("the url in the ConfigMap %s %w", bootconfig.EndpointName, err)
+		return nil, fmt.Errorf("the url in the ConfigMap %s %w", ignition.EndpointName, err)
 	}
 	if o.Token == "" {
 		if o.Token, err = c.newToken(ctx, pool, o.Duration); err != nil {
 			return nil, err
 		}
 	}
-	return bootconfig.Pointer(server, pool, []byte(data[bootconfig.AuthorityKey]), o.Token)
+	return ignition.Pointer(server, pool, []byte(data[ignition.AuthorityKey]), o.Token)
 }
 
 // newToken makes a token whose one right is to get a pool's config. It is a service
@@ -58,7 +58,7 @@ func (c *Cluster) newToken(ctx context.Context, pool string, duration time.Durat
 		account,
 		manifestOf(rbacGroup+"/v1", "ClusterRole", "", role, fields{"rules": []any{fields{
 			"verbs": []any{"get"}, "apiGroups": []any{mcv1.Group},
-			"resources": []any{bootconfig.Resource + "/" + bootconfig.Subresource}, "resourceNames": []any{pool},
+			"resources": []any{ignition.Resource + "/" + ignition.Subresource}, "resourceNames": []any{pool},
 		}}}),
 		manifestOf(rbacGroup+"/v1", "ClusterRoleBinding", "", role, fields{
 			"roleRef":  fields{"apiGroup": rbacGroup, "kind": "ClusterRole", "name": role},

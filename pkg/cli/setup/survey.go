@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
-	"github.com/laminate-project/laminate/pkg/hostconfig"
+	"github.com/laminate-project/laminate/pkg/config/rendered"
 	"github.com/laminate-project/laminate/pkg/rollout"
 )
 
@@ -43,7 +43,7 @@ func (c *Cluster) survey(ctx context.Context, manifests []*unstructured.Unstruct
 
 // isConfigured reports whether a node runs, or is to run, anything but the empty config.
 func isConfigured(node *rollout.Node) bool {
-	return !hostconfig.IsBlank(node.Current) || !hostconfig.IsBlank(node.Desired)
+	return !rendered.IsBlank(node.Current) || !rendered.IsBlank(node.Desired)
 }
 
 func isHeld(pool *mcv1.MachineConfigPool) bool {

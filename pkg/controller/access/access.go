@@ -21,9 +21,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
-	"github.com/laminate-project/laminate/pkg/controller/fleet"
+	"github.com/laminate-project/laminate/pkg/config/evaluate"
 	"github.com/laminate-project/laminate/pkg/controller/pass"
-	"github.com/laminate-project/laminate/pkg/evaluate"
+	"github.com/laminate-project/laminate/pkg/controller/state/fleet"
 	"github.com/laminate-project/laminate/pkg/rollout"
 )
 

@@ -7,9 +7,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
-	"github.com/laminate-project/laminate/pkg/evaluate"
-	"github.com/laminate-project/laminate/pkg/finding"
-	"github.com/laminate-project/laminate/pkg/generate"
+	"github.com/laminate-project/laminate/pkg/config/evaluate"
+	"github.com/laminate-project/laminate/pkg/config/generate"
+	"github.com/laminate-project/laminate/pkg/input/finding"
 	"github.com/laminate-project/laminate/pkg/rollout"
 )
 

@@ -10,10 +10,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
+	"github.com/laminate-project/laminate/pkg/config/generate"
 	"github.com/laminate-project/laminate/pkg/controller/pass"
-	"github.com/laminate-project/laminate/pkg/controller/view"
-	"github.com/laminate-project/laminate/pkg/finding"
-	"github.com/laminate-project/laminate/pkg/generate"
+	"github.com/laminate-project/laminate/pkg/controller/state/view"
+	"github.com/laminate-project/laminate/pkg/input/finding"
 )
 
 // confirmNextRank checks that no suffix is in use that the cache has not shown.

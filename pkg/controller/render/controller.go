@@ -18,9 +18,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
+	"github.com/laminate-project/laminate/pkg/config/evaluate"
 	"github.com/laminate-project/laminate/pkg/controller/pass"
-	"github.com/laminate-project/laminate/pkg/controller/view"
-	"github.com/laminate-project/laminate/pkg/evaluate"
+	"github.com/laminate-project/laminate/pkg/controller/state/view"
 )
 
 // +kubebuilder:rbac:groups=machineconfiguration.openshift.io,resources=machineconfigpools,verbs=patch

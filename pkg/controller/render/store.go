@@ -12,8 +12,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
+	"github.com/laminate-project/laminate/pkg/config/evaluate"
 	"github.com/laminate-project/laminate/pkg/controller/pass"
-	"github.com/laminate-project/laminate/pkg/evaluate"
 )
 
 // store makes sure that a pool's rendered config exists, is genuine and is protected.

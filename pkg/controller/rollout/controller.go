@@ -27,10 +27,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
-	"github.com/laminate-project/laminate/pkg/controller/fleet"
+	"github.com/laminate-project/laminate/pkg/config/evaluate"
+	"github.com/laminate-project/laminate/pkg/config/rendered"
 	"github.com/laminate-project/laminate/pkg/controller/pass"
-	"github.com/laminate-project/laminate/pkg/evaluate"
-	"github.com/laminate-project/laminate/pkg/hostconfig"
+	"github.com/laminate-project/laminate/pkg/controller/state/fleet"
 	"github.com/laminate-project/laminate/pkg/rollout"
 )
 
@@ -195,7 +195,7 @@ func (c *controller) decide(ctx context.Context, t *task, in rollout.Input) (*ro
 	if t.target != in.Target {
 		t.planner, t.target = rollout.Planner{}, in.Target
 	}
-	t.planner.Load = func(name string) *hostconfig.Config {
+	t.planner.Load = func(name string) *rendered.Config {
 		config, err := c.load(ctx, t, name)
 		errs = append(errs, err)
 		return config
@@ -217,7 +217,7 @@ func (c *controller) decide(ctx context.Context, t *task, in rollout.Input) (*ro
 }
 
 // load returns nil, and no error, for a config that does not exist or is forged.
-func (c *controller) load(ctx context.Context, t *task, name string) (*hostconfig.Config, error) {
+func (c *controller) load(ctx context.Context, t *task, name string) (*rendered.Config, error) {
 	if t.rendered()[name] == nil {
 		return nil, nil
 	}

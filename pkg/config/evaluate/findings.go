@@ -1,0 +1,111 @@
+package evaluate
+
+import (
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
+	"github.com/laminate-project/laminate/pkg/base/lists"
+	"github.com/laminate-project/laminate/pkg/input/finding"
+	"github.com/laminate-project/laminate/pkg/rollout"
+)
+
+// Findings returns every problem of a settled world, each once: what laminate
+// validate reports.
+func (w *World) Findings() finding.List {
+	all := w.Faults()
+	for _, pool := range w.Pools {
+		all = append(all, pool.sharedKeys()...)
+	}
+	return lists.Distinct(all)
+}
+
+// Faults is Findings without the warnings that two objects set one key.
+func (w *World) Faults() finding.List {
+	var all finding.List
+	for _, config := range w.Configs {
+		all = append(all, config.Findings...)
+	}
+	for _, pool := range w.Pools {
+		all = append(all, pool.ownFindings()...)
+	}
+	var unselected []*parsedLayer
+	for _, group := range w.layers.groups {
+		if len(w.selection.takers(group.placement)) == 0 {
+			unselected = append(unselected, group.layers...)
+		}
+	}
+	slices.SortFunc(unselected, func(a, b *parsedLayer) int { return strings.Compare(a.Name, b.Name) })
+	for _, layer := range unselected {
+		found := slices.Clone(layer.Findings)
+		found.Warnf(field.NewPath("metadata", "labels"), "no pool selects it; the default pools take the label %s: worker or master", mcv1.RoleLabel)
+		all = append(all, found.On(layer.Object())...)
+	}
+	return lists.Distinct(all)
+}
+
+// PoolFindings returns the problems that bear on one pool: its own, its layers',
+// and those of the CRs that reach or hold it.
+func (w *World) PoolFindings(pool *Pool) finding.List {
+	var all finding.List
+	for _, config := range w.Configs {
+		if slices.Contains(config.Reaches, pool) || slices.Contains(pool.Holds, config.Source()) || len(config.Pools) == 0 {
+			all = append(all, config.Findings...)
+		}
+	}
+	return lists.Distinct(append(all, pool.ownFindings()...))
+}
+
+func (p *Pool) ownFindings() finding.List {
+	var found finding.List
+	spec, at := p.Object.Spec, field.NewPath("spec")
+	found.OneOf(at.Child("containerRuntime"), string(p.Object.Runtime()), string(mcv1.RuntimeCRIO), string(mcv1.RuntimeContainerd))
+	if len(p.Object.Name) > 63 {
+		found.Errorf(field.NewPath("metadata", "name"), "is used as a label value, so it may have at most 63 characters")
+	}
+	if len(spec.PinnedImageSets) > 0 {
+		found.Warnf(at.Child("pinnedImageSets"), "has no effect in Laminate")
+	}
+	if spec.OSImageStream != nil {
+		found.Warnf(at.Child("osImageStream"), "has no effect in Laminate")
+	}
+	return append(append(found, rollout.Validate(p.Object)...).On(p.Source()), p.Findings...)
+}
+
+// sharedKeys warns where two objects set one key of a config CR.
+func (p *Pool) sharedKeys() (all finding.List) {
+	for _, claim := range p.Claims {
+		key, isConfigKey := claim.ConfigKey()
+		if !isConfigKey || claim.Winner == nil || claim.Winner.Layer.Source == claim.Layer.Source {
+			continue
+		}
+		var found finding.List
+		found.Warnf(claim.Field(), "%s is also set by %s, which wins in pool %s", key, claim.Winner.Layer.Source, p.Object.Name)
+		all = append(all, found.On(claim.Layer.Source)...)
+	}
+	return all
+}
+
+// Strays warns of each generated object whose CR is not among the objects. Settling
+// drops it, as a cluster would, which may surprise someone who exported only MachineConfigs.
+func Strays(objects Objects) (all finding.List) {
+	if !slices.ContainsFunc(objects.MachineConfigs, func(object *mcv1.MachineConfig) bool {
+		return len(object.OwnerReferences) > 0 || object.Annotations[mcv1.MirrorSetsAnnotation] != ""
+	}) {
+		return nil
+	}
+	for _, plan := range plans(objects, nil) {
+		for _, stray := range plan.Leftovers {
+			var found finding.List
+			found.Warnf(field.NewPath("metadata", "ownerReferences"), "is left out, since its owner %s/%s is not in the input", plan.Kind.Kind, stray.Owner)
+			all = append(all, found.On(finding.Object{Kind: mcv1.KindMachineConfig, Name: stray.Name})...)
+		}
+		for _, set := range plan.Dropped {
+			all.Warnf(nil, "is not in the input, so its mirrors are left out of the generated MachineConfigs that are")
+			all[len(all)-1].Object = set
+		}
+	}
+	return all
+}

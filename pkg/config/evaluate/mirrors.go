@@ -1,0 +1,37 @@
+package evaluate
+
+import (
+	"slices"
+
+	"github.com/laminate-project/laminate/pkg/config/kinds/mirror"
+	"github.com/laminate-project/laminate/pkg/config/render"
+)
+
+// withMirrors adds to the claims of a merge one for each mention of a mirror, so
+// that it is known which set is behind it. A mirror shares the fate of its file.
+func withMirrors(claims []*render.Claim, layer string, mirrors *mirror.Result) []*render.Claim {
+	if mirrors == nil {
+		return claims
+	}
+	files := map[string]*render.Claim{}
+	for _, claim := range claims {
+		if claim.Layer.Name == layer && claim.Kind == render.KindFile && claim.Part == render.PartContents {
+			files[claim.Name] = claim
+		}
+	}
+	claims = slices.Clip(claims)
+	for _, origin := range mirrors.Origins {
+		file := files[origin.File]
+		if file == nil { // the merge failed
+			continue
+		}
+		from := *file.Layer
+		from.Source = origin.Set
+		claim := &render.Claim{Setting: render.Setting{Kind: render.KindMirror, Name: origin.Source, Part: origin.Mirror}, Layer: &from, Value: origin}
+		if file.Overridden() {
+			claim.Winner = file.Winner
+		}
+		claims = append(claims, claim)
+	}
+	return claims
+}

@@ -1,0 +1,240 @@
+package evaluate_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+	"pgregory.net/rapid"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
+	"github.com/laminate-project/laminate/pkg/config/evaluate"
+	"github.com/laminate-project/laminate/pkg/config/generate"
+	"github.com/laminate-project/laminate/pkg/input/finding"
+	"github.com/laminate-project/laminate/test/harness"
+)
+
+// store stands for an API server and a cache: each write makes a new object.
+type store struct {
+	objects []client.Object
+	version int
+}
+
+func (s *store) index(object client.Object) int {
+	return slices.IndexFunc(s.objects, func(other client.Object) bool { return evaluate.IDOf(other) == evaluate.IDOf(object) })
+}
+
+// put stores an object with a new spec, and touch a copy with other metadata.
+func (s *store) put(object client.Object) {
+	object = object.DeepCopyObject().(client.Object)
+	object.SetUID(types.UID(fmt.Sprint(s.version)))
+	object.SetCreationTimestamp(metav1.NewTime(time.Unix(int64(s.version/4+1), 0)))
+	if i := s.index(object); i >= 0 {
+		object.SetUID(s.objects[i].GetUID())
+		object.SetCreationTimestamp(s.objects[i].GetCreationTimestamp())
+	} else {
+		s.objects = append(s.objects, object)
+	}
+	s.touch(object, func(object client.Object) { object.SetGeneration(int64(s.version)) })
+}
+
+func (s *store) touch(object client.Object, change func(client.Object)) {
+	s.version++
+	object = object.DeepCopyObject().(client.Object)
+	change(object)
+	object.SetResourceVersion(fmt.Sprint(s.version))
+	s.objects[s.index(object)] = object
+}
+
+func (s *store) remove(object client.Object) {
+	if i := s.index(object); i >= 0 {
+		s.objects = slices.Delete(s.objects, i, i+1)
+	}
+}
+
+func (s *store) evaluate(earlier *evaluate.World) *evaluate.World {
+	var objects evaluate.Objects
+	for _, object := range s.objects {
+		objects.Add(object)
+	}
+	return evaluate.New(objects, earlier)
+}
+
+// steps lists the next writes of the controllers.
+func (s *store) steps(world *evaluate.World) (steps []func()) {
+	for _, plan := range world.Plans {
+		doomed := slices.Clone(plan.Leftovers)
+		for _, outcome := range plan.Outcomes {
+			for _, marks := range []*generate.Marks{outcome.Work.Record, outcome.Work.Release} {
+				if marks != nil {
+					steps = append(steps, func() { s.touch(outcome.Config, func(o client.Object) { marks.ApplyTo(o.(v1.Config)) }) })
+				}
+			}
+		}
+		for _, work := range plan.Works() {
+			for _, object := range work.Write {
+				steps = append(steps, func() { s.put(object.MachineConfig) })
+			}
+			doomed = append(doomed, work.Delete...)
+		}
+		for _, object := range doomed {
+			steps = append(steps, func() { s.remove(object.MachineConfig) })
+		}
+	}
+	for _, pool := range world.Pools {
+		if pool.Name != "" && pool.StoredConfig(pool.Name) == nil {
+			steps = append(steps, func() { s.put(pool.Rendered()) })
+		}
+	}
+	return steps
+}
+
+func (s *store) settle(world *evaluate.World) *evaluate.World {
+	for world = s.evaluate(world); len(s.steps(world)) > 0; world = s.evaluate(world) {
+		s.steps(world)[0]()
+	}
+	return world
+}
+
+// describe gives all that a controller reads of a world.
+func describe(world *evaluate.World) string {
+	var text strings.Builder
+	names := func(objects []*generate.Object) (names []string) {
+		for _, object := range objects {
+			names = append(names, object.Name+"@"+object.ResourceVersion)
+		}
+		return slices.Sorted(slices.Values(names))
+	}
+	for _, plan := range world.Plans {
+		fmt.Fprintln(&text, plan.Kind.Kind, plan.NextRank, names(plan.Leftovers), names(plan.InFlux()), plan.Dropped)
+		for _, o := range plan.Outcomes {
+			fmt.Fprintln(&text, o.Source(), o.Config.GetResourceVersion(), o.Pools, o.Failure, o.Findings, names(o.Objects),
+				o.Work.Allocates, o.Work.Adopts, o.Work.Record, o.Work.Release, names(o.Work.Write), names(o.Work.Delete), names(o.Work.Waiting))
+		}
+	}
+	for _, pool := range world.Pools {
+		fmt.Fprintln(&text, pool.Object.Name, pool.Object.ResourceVersion, pool.Pending, pool.Holds, pool.Findings, pool.Configuration().Source, pool.Name, len(pool.Claims))
+		for _, stored := range pool.Stored {
+			fmt.Fprintln(&text, stored.Name, stored.ResourceVersion)
+		}
+	}
+	for _, config := range world.Configs {
+		fmt.Fprintln(&text, config.Source(), config.Config.GetResourceVersion(), config.Overridden())
+		for _, pool := range config.Reaches {
+			fmt.Fprintln(&text, pool.Object.Name, pool == world.Pool(pool.Object.Name))
+		}
+	}
+	fmt.Fprintln(&text, world.Findings())
+	return text.String()
+}
+
+func oneOf(t *rapid.T, values ...string) string { return rapid.SampledFrom(values).Draw(t, "choice") }
+
+func drawObject(t *rapid.T) client.Object {
+	name, pool := oneOf(t, "a", "b", "c"), oneOf(t, "worker", "worker", "infra", "gold")
+	switch oneOf(t, "kubelet", "kubelet", "runtime", "layer", "stray", "mirrors", "pool") {
+	case "kubelet":
+		return harness.KubeletConfig(name, pool, oneOf(t, "maxPods: 1", "maxPods: 2", "podPidsLimit: 9", "maxPod: 1"))
+	case "runtime":
+		return harness.RuntimeConfig(name, pool, v1.RuntimeSettings{LogLevel: oneOf(t, "debug", "info")})
+	case "layer":
+		return harness.FileLayer(name, pool, oneOf(t, "/etc/a", "/etc/b", "relative"), name)
+	case "stray":
+		return harness.FileLayer("99-worker-generated-kubelet"+oneOf(t, "", "-1", "-2"), pool, "/etc/stray", "")
+	case "mirrors":
+		return harness.DigestMirrors(name, "s.example "+oneOf(t, "m1.example", "m2.example"))
+	}
+	object := harness.Pool(oneOf(t, "worker", "infra"), oneOf(t, "worker", "gold"))
+	object.Labels[harness.PoolLabel(pool)] = ""
+	object.Spec.ContainerRuntime = v1.ContainerRuntime(oneOf(t, "crio", "crio", "containerd"))
+	return object
+}
+
+func drawChange(t *rapid.T, object client.Object) {
+	annotate := func(key, value string) {
+		object.SetAnnotations(labels.Merge(object.GetAnnotations(), labels.Set{key: value}))
+	}
+	switch oneOf(t, "status", "suffix", "source", "role", "disown", "owner", "terminate") {
+	case "suffix":
+		annotate(v1.SuffixAnnotation, oneOf(t, "", "1", "2", "01"))
+	case "source":
+		annotate(v1.SourceAnnotation, "KubeletConfig/"+oneOf(t, "a", "b"))
+	case "role":
+		object.SetLabels(labels.Merge(object.GetLabels(), labels.Set{v1.RoleLabel: oneOf(t, "worker", "infra")}))
+	case "disown":
+		object.SetOwnerReferences(nil)
+	case "owner":
+		object.SetOwnerReferences([]metav1.OwnerReference{{APIVersion: v1.GroupVersion.String(), Kind: v1.KindKubeletConfig, Name: oneOf(t, "a", "b")}})
+	case "terminate":
+		object.SetDeletionTimestamp(&metav1.Time{Time: time.Unix(1, 0)})
+	}
+}
+
+func TestAnEarlierWorldChangesNoAnswer(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		s := &store{}
+		s.put(harness.Pool("worker"))
+		s.put(harness.KubeletConfig("a", "worker", "maxPods: 1"))
+		world := s.settle(nil)
+		existing := func() client.Object { return s.objects[rapid.IntRange(0, len(s.objects)-1).Draw(t, "object")] }
+		for range 25 {
+			before, described := world, describe(world)
+			switch action := oneOf(t, "put", "put", "touch", "touch", "remove", "step", "settle"); {
+			case action == "put" || len(s.objects) == 0:
+				s.put(drawObject(t))
+			case action == "touch":
+				s.touch(existing(), func(object client.Object) { drawChange(t, object) })
+			case action == "remove":
+				s.remove(existing())
+			case action == "settle":
+				world = s.settle(world)
+			case len(s.steps(world)) > 0:
+				rapid.SampledFrom(s.steps(world)).Draw(t, "step")()
+			}
+			s.objects = rapid.Permutation(s.objects).Draw(t, "order")
+			world = s.evaluate(world)
+			if got, want := describe(world), describe(s.evaluate(nil)); got != want {
+				t.Fatalf("with an earlier world:\n%s\nwithout:\n%s", got, want)
+			}
+			if describe(before) != described {
+				t.Fatal("the earlier world was modified")
+			}
+		}
+	})
+}
+
+func TestAnEditTouchesOnlyItsOwnPools(t *testing.T) {
+	s := &store{}
+	for _, pool := range []*v1.MachineConfigPool{harness.Pool("worker"), harness.Pool("infra", "worker"), harness.Pool("master")} {
+		s.put(pool)
+		s.put(harness.KubeletConfig(pool.Name, pool.Name, "maxPods: 1"))
+		s.put(harness.FileLayer(pool.Name, pool.Name, "/etc/a", ""))
+	}
+	before := s.settle(nil)
+	edited := before.Config(finding.Object{Kind: v1.KindKubeletConfig, Name: "worker"}).Config.DeepCopyObject().(*v1.KubeletConfig)
+	edited.Spec.KubeletConfig = harness.Raw("maxPods: 2")
+	s.put(edited)
+	after := s.settle(before)
+
+	var touched []string
+	for _, pool := range after.Pools {
+		if before.Pool(pool.Object.Name) != pool {
+			touched = append(touched, pool.Source().String())
+		}
+	}
+	for _, config := range after.Configs {
+		if before.Config(config.Source()) != config {
+			touched = append(touched, config.Source().String())
+		}
+	}
+	slices.Sort(touched)
+	if want := []string{"KubeletConfig/infra", "KubeletConfig/worker", "MachineConfigPool/infra", "MachineConfigPool/worker"}; !slices.Equal(touched, want) {
+		t.Errorf("it touched %q, want %q", touched, want)
+	}
+}

@@ -1,0 +1,114 @@
+// Package render merges a pool's layers into the config that its nodes get, and
+// records which layer set what.
+package render
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	ign "github.com/coreos/ignition/v2/config/v3_5/types"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
+	"github.com/laminate-project/laminate/pkg/config/rendered"
+	"github.com/laminate-project/laminate/pkg/input/finding"
+)
+
+// Layer is a MachineConfig that is ready to merge. Equal layers merge alike.
+type Layer struct {
+	// Name is the MachineConfig's.
+	Name string
+	Role string
+	// Source is the object that an admin would edit: a config CR, or the MachineConfig.
+	Source finding.Object
+	*Content
+}
+
+// Object names the layer's MachineConfig.
+func (l Layer) Object() finding.Object {
+	return finding.Object{Kind: mcv1.KindMachineConfig, Name: l.Name}
+}
+
+// Sort puts layers in merge order: by name, except that those of role worker go
+// beneath all others, so that a custom pool overrides what it inherits.
+func Sort(layers []Layer) {
+	rank := func(layer Layer) int {
+		if layer.Role == mcv1.WorkerPool {
+			return 0
+		}
+		return 1
+	}
+	slices.SortFunc(layers, func(a, b Layer) int {
+		return cmp.Or(rank(a)-rank(b), strings.Compare(a.Name, b.Name))
+	})
+}
+
+// Content is the spec of a MachineConfig, decoded and checked. It never changes,
+// so it can be kept for as long as the spec is the same.
+type Content struct {
+	// Findings do not name an object. If one is an error the content cannot be merged.
+	// Those of files that are compressed many times over may come only with a merge.
+	Findings finding.List
+
+	spec     mcv1.MachineConfigSpec
+	ignition ign.Config // without its files
+	files    []layerFile
+	// size is the number of decoded bytes in files and units.
+	size int
+	// provisioning is the number of values in the sections that only Ignition applies.
+	provisioning int
+	// packed is set if files has only their paths.
+	packed *packed
+}
+
+type layerFile struct {
+	rendered.File
+	// document is set for a file that merges key by key.
+	document map[string]any
+	// replaces is set where the file inherits nothing from an earlier entry.
+	replaces bool
+}
+
+var (
+	specPath    = field.NewPath("spec")
+	configPath  = specPath.Child("config")
+	storagePath = configPath.Child("storage")
+)
+
+// maxFindings is the most that are kept of one layer.
+const maxFindings = 1000
+
+// Parse decodes and checks the spec of one MachineConfig.
+func Parse(spec mcv1.MachineConfigSpec) *Content {
+	if spec.Config == nil {
+		return parse(spec, 0)
+	}
+	most := maxExpansion * len(spec.Config.Raw)
+	content := parse(spec, most)
+	if content.size > most {
+		return pack(content, spec)
+	}
+	return content
+}
+
+// parse leaves the files unread if they say that they hold more than most bytes.
+func parse(spec mcv1.MachineConfigSpec, most int) *Content {
+	content := &Content{spec: spec}
+	content.spec.Config = nil
+	unread := spec.Config != nil && content.parseIgnition(spec.Config.Raw, most)
+	content.checkSpec()
+	if !content.Findings.Failed() && !unread {
+		content.parseDocuments()
+	}
+	if found := content.Findings; len(found) > maxFindings {
+		content.Findings = slices.Clone(append(found.Errors(), found.Warnings()...)[:maxFindings])
+		content.Findings.Warnf(nil, "has %d more problems", len(found)-maxFindings)
+	}
+	return content
+}
+
+// Writes reports whether the layer has a file in a directory.
+func (c *Content) Writes(directory string) bool {
+	return slices.ContainsFunc(c.files, func(file layerFile) bool { return rendered.Beneath(file.Path, directory) })
+}

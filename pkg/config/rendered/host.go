@@ -1,0 +1,50 @@
+package rendered
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+)
+
+// Paths on a node that the agent gives a meaning.
+const (
+	// FirstBootFile holds, as JSON, the rendered MachineConfig that Ignition applied.
+	FirstBootFile = "/etc/laminate/first-boot.json"
+	// ContainerdHostsDir holds containerd's registry mirrors.
+	ContainerdHostsDir = "/etc/containerd/certs.d"
+	// KubeletWiringFile and ContainerdConfigFile are where the agent makes the two
+	// services read their drop-in directories.
+	KubeletWiringFile    = UnitDir + "/kubelet.service.d/zz-laminate.conf"
+	ContainerdConfigFile = "/etc/containerd/config.toml"
+)
+
+// DefaultMaxPods is the kubelet's own limit.
+const DefaultMaxPods = 110
+
+// Beneath reports whether path is dir or lies inside it.
+func Beneath(path, dir string) bool {
+	rest, found := strings.CutPrefix(path, strings.TrimSuffix(dir, "/"))
+	return found && (rest == "" || rest[0] == '/')
+}
+
+// IsKubeletDropIn reports whether the kubelet is to read the file at a path.
+func IsKubeletDropIn(path string) bool {
+	return Beneath(path, KubeletDir) && strings.HasSuffix(path, ".conf")
+}
+
+// HasFilesIn reports whether the config has a file beneath a directory.
+func (c *Config) HasFilesIn(dir string) bool {
+	return slices.ContainsFunc(c.Files, func(f File) bool { return Beneath(f.Path, dir) })
+}
+
+// AutoSizing reports whether the agent is to size systemReserved from the host.
+func (c *Config) AutoSizing() bool {
+	file := c.File(SizingFile)
+	var settings map[string]any
+	return file != nil && json.Unmarshal(file.Text(), &settings) == nil && settings[SizingKey] == true
+}
+
+// HasKubeletSettings reports whether the kubelet must read a drop-in directory.
+func (c *Config) HasKubeletSettings() bool {
+	return c.AutoSizing() || slices.ContainsFunc(c.Files, func(f File) bool { return IsKubeletDropIn(f.Path) })
+}

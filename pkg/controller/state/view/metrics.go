@@ -1,0 +1,31 @@
+package view
+
+import (
+	"slices"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
+
+	"github.com/laminate-project/laminate/pkg/config/evaluate"
+)
+
+var renderDuration = promauto.With(metrics.Registry).NewHistogram(prometheus.HistogramOpts{
+	Name:    "laminate_render_duration_seconds",
+	Help:    "Time to work out the pools' configs, each time that one of them changes.",
+	Buckets: prometheus.ExponentialBuckets(0.0005, 3, 10),
+})
+
+// evaluateTimed leaves out of the histogram the many evaluations that merge nothing,
+// such as those after a status write.
+func evaluateTimed(objects evaluate.Objects, earlier *evaluate.World) *evaluate.World {
+	start := time.Now()
+	world := evaluate.New(objects, earlier)
+	if slices.ContainsFunc(world.Pools, func(pool *evaluate.Pool) bool {
+		return pool.Name != "" && (earlier == nil || earlier.Pool(pool.Object.Name) == nil || earlier.Pool(pool.Object.Name).Name != pool.Name)
+	}) {
+		renderDuration.Observe(time.Since(start).Seconds())
+	}
+	return world
+}

@@ -1,0 +1,42 @@
+package yamldoc
+
+import (
+	"bytes"
+	"encoding/json"
+	"slices"
+
+	yamlv2 "go.yaml.in/yaml/v2"
+)
+
+// YAML writes a value as kubectl would. Its library reads the value's JSON as YAML on
+// the way, which is slow, and refuses or alters text such as U+007F and U+0085.
+func YAML(value any) ([]byte, error) {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return nil, err
+	}
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	var tree any
+	if err := decoder.Decode(&tree); err != nil {
+		return nil, err
+	}
+	if hasMergeKey(tree) { // the encoder would leave it unquoted, and JSON is YAML too
+		return append(data, '\n'), nil
+	}
+	return yamlv2.Marshal(tree)
+}
+
+func hasMergeKey(value any) bool {
+	switch value := value.(type) {
+	case map[string]any:
+		for key, item := range value {
+			if key == "<<" || hasMergeKey(item) {
+				return true
+			}
+		}
+	case []any:
+		return slices.ContainsFunc(value, hasMergeKey)
+	}
+	return false
+}

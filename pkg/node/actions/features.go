@@ -1,0 +1,95 @@
+package actions
+
+import (
+	"reflect"
+	"slices"
+
+	ign "github.com/coreos/ignition/v2/config/v3_5/types"
+
+	"github.com/laminate-project/laminate/pkg/config/rendered"
+)
+
+// Features that depend on the host, as a node's unsupported annotation names them.
+const (
+	FeatureKernelArguments = "kernelArguments"
+	FeatureKubeletDropIns  = "kubeletDropIns"
+	FeatureCRIO            = "crioDropIns"
+	FeatureContainerd      = "containerdDropIns"
+)
+
+// fixed lists the features that Laminate's agent applies on no host, each with
+// the part of a config that asks for it.
+var fixed = []struct {
+	name  string
+	value func(*rendered.Config) any
+}{
+	{"disks", func(c *rendered.Config) any {
+		s := c.Provisioning.Storage
+		return ign.Storage{Disks: orNil(s.Disks), Filesystems: orNil(s.Filesystems), Luks: orNil(s.Luks), Raid: orNil(s.Raid)}
+	}},
+	{"extensions", func(c *rendered.Config) any { return orNil(c.Extensions) }},
+	{"fips", func(c *rendered.Config) any { return c.FIPS }},
+	{"groups", func(c *rendered.Config) any { return orNil(c.Groups) }},
+	{"ignitionKernelArguments", func(c *rendered.Config) any {
+		k := c.Provisioning.KernelArguments
+		return ign.KernelArguments{ShouldExist: orNil(k.ShouldExist), ShouldNotExist: orNil(k.ShouldNotExist)}
+	}},
+	{"kernelType", func(c *rendered.Config) any { return c.KernelType }},
+	{"osImageURL", func(c *rendered.Config) any { return c.OSImageURL + c.ExtensionsImage }},
+	{"users", func(c *rendered.Config) any { return accounts(c) }},
+}
+
+// FixedFeatures names the features that Laminate's agent applies on no host.
+func FixedFeatures() (names []string) {
+	for _, feature := range fixed {
+		names = append(names, feature.name)
+	}
+	return names
+}
+
+// Features names, sorted, what an agent must support to make a change. Dropping a
+// field that only provisioning applies needs nothing, so that every node can go
+// back to the empty config.
+func Features(from, to *rendered.Config) []string {
+	from, to = orEmpty(from), orEmpty(to)
+	names := fixedFeatures(from, to)
+	for name, needed := range map[string]bool{
+		FeatureKernelArguments: !slices.Equal(kernelArguments(from), kernelArguments(to)),
+		FeatureKubeletDropIns:  to.HasKubeletSettings(),
+		FeatureCRIO:            to.HasFilesIn(rendered.CRIODir),
+		FeatureContainerd:      to.HasFilesIn(rendered.ContainerdDir),
+	} {
+		if needed {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+func fixedFeatures(from, to *rendered.Config) (names []string) {
+	for _, feature := range fixed {
+		if value := feature.value(to); !reflect.ValueOf(value).IsZero() && !reflect.DeepEqual(feature.value(from), value) {
+			names = append(names, feature.name)
+		}
+	}
+	return names
+}
+
+// accounts returns the users that have anything but SSH keys, without those.
+func accounts(config *rendered.Config) (users []ign.PasswdUser) {
+	for _, user := range config.Users {
+		user.SSHAuthorizedKeys, user.Groups = nil, orNil(user.Groups)
+		if !reflect.DeepEqual(user, ign.PasswdUser{Name: user.Name}) {
+			users = append(users, user)
+		}
+	}
+	return users
+}
+
+func orNil[T any](list []T) []T {
+	if len(list) == 0 {
+		return nil
+	}
+	return list
+}

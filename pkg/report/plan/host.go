@@ -1,0 +1,72 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
+	"github.com/laminate-project/laminate/pkg/config/rendered"
+	"github.com/laminate-project/laminate/pkg/node/actions"
+	"github.com/laminate-project/laminate/pkg/report/explain"
+	"github.com/laminate-project/laminate/pkg/rollout"
+)
+
+// noteHosts says where a node may do more than its step, for a reason that only its host knows.
+func (p *Pool) noteHosts(offline bool) {
+	var steps []Step
+	for _, node := range p.Nodes {
+		steps = append(steps, node.Step)
+	}
+	if offline && p.Step != nil {
+		steps = append(steps, *p.Step)
+		p.blockUnsupported()
+	}
+	limit, lowered := p.lowersMaxPods()
+	for _, step := range steps {
+		for _, action := range step.Wiring {
+			if action.Type == mcv1.ActionRestart {
+				p.note("%s also restarts, once, where its agent has to wire these settings in or out", action.Unit)
+			}
+		}
+		if lowered && step.Disruption == actions.Restart.String() {
+			p.note("a node that runs more than %d pods is drained first", limit)
+		}
+	}
+}
+
+// blockUnsupported stands in for the nodes, which on a cluster say themselves what they cannot apply.
+func (p *Pool) blockUnsupported() {
+	if features := p.Step.unsupported; len(features) > 0 {
+		p.block(rollout.Why{
+			Reason: rollout.ReasonUnsupported, Message: "Laminate's agent cannot apply " + strings.Join(features, ", "), Remedy: "take that out of the pool's objects",
+		})
+	}
+}
+
+func (p *Pool) note(format string, args ...any) {
+	if text := fmt.Sprintf(format, args...); !slices.Contains(p.Notes, text) {
+		p.Notes = append(p.Notes, text)
+	}
+}
+
+func (p *Pool) lowersMaxPods() (limit int64, lowered bool) {
+	number := func(value *explain.Value) int64 {
+		if value != nil {
+			if n, _ := value.Data.(int64); n > 0 {
+				return n
+			}
+		}
+		return rendered.DefaultMaxPods
+	}
+	for _, change := range p.Changes {
+		if change.Kind != explain.KindKubelet {
+			break // they come first
+		}
+		if change.Name == "maxPods" {
+			field := change.Fields[0]
+			return number(field.After), number(field.After) < number(field.Before)
+		}
+	}
+	return 0, false
+}

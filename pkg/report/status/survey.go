@@ -1,0 +1,153 @@
+// Package status answers questions about a cluster from one reading of it: where each
+// rollout stands, whether some objects are in effect, and which configs came before.
+// It asks the same core as the controllers, so it needs none of them to be running.
+package status
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
+	"github.com/laminate-project/laminate/pkg/config/evaluate"
+	"github.com/laminate-project/laminate/pkg/config/rendered"
+	"github.com/laminate-project/laminate/pkg/rollout"
+)
+
+// Cluster is a cluster at one moment, or with only Objects a set of files.
+type Cluster struct {
+	// Objects need hold only the metadata of rendered configs.
+	Objects evaluate.Objects
+	Nodes   []corev1.Node
+	Now     time.Time
+	// Fetch returns a rendered config. It is asked once, and only for one that is needed.
+	Fetch func(name string) (*mcv1.MachineConfig, error)
+	// Blocker says which disruption budget forbids draining a node, if any does.
+	Blocker func(node string) *rollout.Blocker
+}
+
+// Offline reports whether there are only files, and no cluster.
+func (c Cluster) Offline() bool { return c.Fetch == nil }
+
+// Survey is a cluster as it will be once the controller has caught up with its objects.
+type Survey struct {
+	Cluster
+	World *evaluate.World
+	Fleet *rollout.Fleet
+
+	rendered map[string]*mcv1.MachineConfig
+	*library
+}
+
+// library has the rendered configs seen so far. Their names cover their contents, so
+// the surveys of one command share it.
+type library struct {
+	configs map[string]*rendered.Config
+	err     error
+}
+
+// New surveys a cluster. An earlier survey, which may be nil, saves work.
+func New(cluster Cluster, earlier *Survey) *Survey {
+	earlier = cmp.Or(earlier, &Survey{library: &library{configs: map[string]*rendered.Config{}}})
+	s := &Survey{Cluster: cluster, World: evaluate.Settle(cluster.Objects, earlier.World), library: earlier.library}
+	s.Fleet, s.rendered = rollout.NewFleet(cluster.Objects.Pools, cluster.Nodes), s.World.RenderedConfigs()
+	for _, pool := range s.World.Pools {
+		if pool.Name != "" {
+			s.configs[pool.Name] = pool.Config
+		}
+	}
+	return s
+}
+
+// Err returns, and forgets, the first failure to fetch a config. Answers that were given
+// since it was last called are then not to be trusted.
+func (s *Survey) Err() (err error) {
+	err, s.err = s.err, nil
+	return err
+}
+
+// Pool returns a pool, or an error that lists those that there are.
+func (s *Survey) Pool(name string) (*evaluate.Pool, error) {
+	if pool := s.World.Pool(name); pool != nil {
+		return pool, nil
+	}
+	return nil, UnknownPool(name, s.World.Objects.Pools)
+}
+
+// UnknownPool is the error for a name that none of the pools has.
+func UnknownPool(name string, pools []*mcv1.MachineConfigPool) error {
+	if len(pools) == 0 {
+		return fmt.Errorf("there is no pool %q, nor any other; laminate install creates the default pools", name)
+	}
+	names := make([]string, len(pools))
+	for i, pool := range pools {
+		names[i] = pool.Name
+	}
+	slices.Sort(names)
+	return fmt.Errorf("there is no pool %q; the pools are: %s", name, strings.Join(names, ", "))
+}
+
+// Open returns a rendered config. It fails with NotFound or evaluate.ErrForged if there is no genuine one.
+func (s *Survey) Open(name string) (*rendered.Config, error) {
+	if config := s.configs[name]; config != nil {
+		return config, nil
+	}
+	if s.rendered[name] == nil || s.Offline() {
+		return nil, apierrors.NewNotFound(mcv1.GroupVersion.WithResource("machineconfigs").GroupResource(), name)
+	}
+	object, err := s.Fetch(name)
+	if err != nil {
+		return nil, err
+	}
+	config, err := rendered.Open(object)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", evaluate.ErrForged, err)
+	}
+	s.configs[name] = config
+	return config, nil
+}
+
+// Config returns a rendered config, the empty one for no name, or nil if it cannot be had.
+func (s *Survey) Config(name string) *rendered.Config {
+	if name == "" {
+		return &rendered.Config{}
+	}
+	config, err := s.Open(name)
+	if !apierrors.IsNotFound(err) && !errors.Is(err, evaluate.ErrForged) {
+		s.err = cmp.Or(s.err, err)
+	}
+	return config
+}
+
+// Target returns a pool's target. With no cluster to look in, a pin is taken on trust.
+func (s *Survey) Target(pool *evaluate.Pool) evaluate.Target {
+	target, err := pool.Target(func(pin string) error {
+		if s.Offline() {
+			return nil
+		}
+		_, err := s.Open(pin)
+		return err
+	})
+	s.err = cmp.Or(s.err, err)
+	return target
+}
+
+// Goal is the config that a pool's nodes are to run: the next target or, if there can be none, the last.
+func (s *Survey) Goal(pool *evaluate.Pool) string {
+	target := s.Target(pool)
+	return cmp.Or(target.Next, target.Name)
+}
+
+// Input is what the rollout controller will decide on for a pool.
+func (s *Survey) Input(pool *evaluate.Pool) rollout.Input {
+	return rollout.Input{
+		Members: s.Fleet.Members(pool.Object.Name), Target: s.Goal(pool), Render: pool.Render(s.Target(pool)),
+		Changes: &rollout.Planner{Load: s.Config}, Blocker: s.Blocker, Now: s.Now,
+	}
+}
