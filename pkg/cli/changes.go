@@ -21,7 +21,7 @@ func bindSecrets(command *cobra.Command, secrets *explain.Secrets) {
 var signs = map[actions.Op]span{actions.Added: {green, "+"}, actions.Changed: {yellow, "~"}, actions.Removed: {red, "-"}}
 
 // changeTitle names what changes and, if that is a single value, how.
-func changeTitle(change diff.Change) string {
+func changeTitle(change diff.Difference) string {
 	title := change.Item.String()
 	if len(change.Fields) == 1 && change.Fields[0].Part == "" {
 		title += ": " + fieldValues(change.Op, change.Fields[0])
@@ -44,7 +44,7 @@ func fieldValues(op actions.Op, field diff.Field) string {
 }
 
 // changeCause says who is behind a change, and what it costs.
-func changeCause(change diff.Change) string {
+func changeCause(change diff.Difference) string {
 	var parts []string
 	if len(change.Sources) > 0 {
 		names := make([]string, len(change.Sources))
@@ -68,7 +68,7 @@ func changeCause(change diff.Change) string {
 }
 
 // changeBody is the fields of a change that its title does not hold.
-func changeBody(change diff.Change) (body []span) {
+func changeBody(change diff.Difference) (body []span) {
 	for _, field := range change.Fields {
 		switch {
 		case field.Part == "":
@@ -88,7 +88,7 @@ func changeBody(change diff.Change) (body []span) {
 
 var diffStyles = map[byte]style{'+': green, '-': red, '@': cyan}
 
-func (p *page) changes(indent string, changes []diff.Change) {
+func (p *page) changes(indent string, changes []diff.Difference) {
 	for _, change := range changes {
 		p.add(span{text: indent}, signs[change.Op], bold.of(" %s", changeTitle(change)))
 		if cause := changeCause(change); cause != "" {

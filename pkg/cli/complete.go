@@ -64,7 +64,7 @@ func (c *clusterFlags) completeObject(command *cobra.Command, _ []string, typed 
 		return startingWith(typed, prefixed(word+"/", c.names(command, kindOf(word))))
 	}
 	var kinds []string
-	for _, kind := range slices.Sorted(maps.Keys(evaluate.Kinds())) {
+	for _, kind := range slices.Sorted(maps.Keys(evaluate.ObjectKinds())) {
 		kinds = append(kinds, strings.ToLower(kind)+"/")
 	}
 	kinds, directive := startingWith(typed, kinds)

@@ -98,7 +98,7 @@ func (o *explainOptions) complete(command *cobra.Command, args []string, typed s
 	defer cancel()
 	var words []string
 	if s, err := o.survey(ctx, Streams{Err: io.Discard}); err == nil && len(args) == 0 {
-		for _, pool := range s.World.Pools {
+		for _, pool := range s.Snapshot.Pools {
 			words = append(words, pool.Object.Name)
 		}
 	} else if err == nil && len(args) == 1 {

@@ -62,12 +62,12 @@ func defaultPoolsBeside(set *manifest.Set) (manifests []dryrun.Manifest) {
 }
 
 // settleOffline evaluates manifests on their own, with each default pool that they do not define.
-func settleOffline(set *manifest.Set) (*evaluate.World, finding.List) {
+func settleOffline(set *manifest.Set) (*evaluate.Snapshot, finding.List) {
 	objects := set.Objects
 	for _, pool := range defaultPoolsBeside(set) {
 		objects = objects.With(pool.Object)
 	}
-	return evaluate.Settle(objects, nil), evaluate.Strays(objects)
+	return evaluate.Converged(objects, nil), evaluate.Strays(objects)
 }
 
 func hasError(problems []manifest.Problem) bool {

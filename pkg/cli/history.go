@@ -82,10 +82,10 @@ type diffOptions struct {
 }
 
 type diffResult struct {
-	From    string        `json:"from"`
-	To      string        `json:"to"`
-	Changes []diff.Change `json:"changes"`
-	Step    plan.Step     `json:"step"`
+	From    string            `json:"from"`
+	To      string            `json:"to"`
+	Changes []diff.Difference `json:"changes"`
+	Step    plan.Step         `json:"step"`
 }
 
 func diffCommand(streams Streams) *cobra.Command {
@@ -118,7 +118,7 @@ func (o *diffOptions) run(ctx context.Context, streams Streams, args []string) e
 	if err != nil {
 		return err
 	}
-	result := diffResult{Changes: []diff.Change{}}
+	result := diffResult{Changes: []diff.Difference{}}
 	if result.From, result.To, err = diffSides(s, args); err != nil {
 		return err
 	}

@@ -43,7 +43,7 @@ type planResult struct {
 func newPlanResult(report *plan.Report, problems []manifest.Problem) planResult {
 	if hasError(problems) {
 		// What the rest would do is no guide to what the corrected files will.
-		return planResult{Report: &plan.Report{Objects: []dryrun.Change{}, Pools: []plan.Pool{}}, Problems: problems}
+		return planResult{Report: &plan.Report{Objects: []dryrun.ObjectChange{}, Pools: []plan.Pool{}}, Problems: problems}
 	}
 	return planResult{Changed: len(report.Objects) > 0, TouchesNodes: report.TouchesNodes(), Report: report, Problems: problems}
 }
@@ -149,7 +149,7 @@ func parseObjects(words []string) (objects []finding.Object, err error) {
 	for _, word := range words {
 		kind, name, _ := strings.Cut(word, "/")
 		if kindOf(kind) == "" || name == "" {
-			return nil, fmt.Errorf("%q is not KIND/NAME; the kinds are %s", word, strings.Join(slices.Sorted(maps.Keys(evaluate.Kinds())), ", "))
+			return nil, fmt.Errorf("%q is not KIND/NAME; the kinds are %s", word, strings.Join(slices.Sorted(maps.Keys(evaluate.ObjectKinds())), ", "))
 		}
 		objects = append(objects, finding.Object{Kind: kindOf(kind), Name: name})
 	}
@@ -164,7 +164,7 @@ var shortNames = map[string]string{
 // kindOf takes a kind as kubectl does: in any case, plural, short, or with its group.
 func kindOf(word string) string {
 	word, _, _ = strings.Cut(strings.ToLower(word), ".")
-	for kind := range evaluate.Kinds() {
+	for kind := range evaluate.ObjectKinds() {
 		if word == strings.ToLower(kind) || word == kube.Resource(kind).Resource {
 			return kind
 		}

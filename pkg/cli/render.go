@@ -50,15 +50,15 @@ func (o *renderOptions) run(streams Streams, args []string) error {
 	if err != nil {
 		return err
 	}
-	world, findings := settleOffline(set)
-	pools := world.Pools
+	snapshot, findings := settleOffline(set)
+	pools := snapshot.Pools
 	if o.pool == "" {
-		findings = append(findings, world.Findings()...)
-	} else if pool := world.Pool(o.pool); pool != nil {
-		pools, findings = []*evaluate.Pool{pool}, append(findings, world.PoolFindings(pool)...)
+		findings = append(findings, snapshot.Findings()...)
+	} else if pool := snapshot.Pool(o.pool); pool != nil {
+		pools, findings = []*evaluate.Pool{pool}, append(findings, snapshot.PoolFindings(pool)...)
 	} else {
 		printProblems(streams.Err, set.Problems)
-		return status.UnknownPool(o.pool, world.Objects.Pools)
+		return status.UnknownPool(o.pool, snapshot.Objects.Pools)
 	}
 	if printProblems(streams.Err, set.Report(findings)) {
 		return exitCode(1)

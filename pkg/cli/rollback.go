@@ -104,11 +104,11 @@ func (o *rollbackOptions) run(ctx context.Context, streams Streams, name string)
 	if delete(pinned.Annotations, mcv1.PinAnnotation); pin != nil {
 		metav1.SetMetaDataAnnotation(&pinned.ObjectMeta, mcv1.PinAnnotation, *pin)
 	}
-	var changes []dryrun.Change
+	var changes []dryrun.ObjectChange
 	if pinned.Annotations[mcv1.PinAnnotation] != pool.Object.Annotations[mcv1.PinAnnotation] {
-		changes = []dryrun.Change{{Object: pool.Source(), Op: actions.Changed}}
+		changes = []dryrun.ObjectChange{{Object: pool.Source(), Op: actions.Changed}}
 	}
-	report, err := plan.Compare(s, s.World.Objects.With(pinned), changes, o.secrets)
+	report, err := plan.Compare(s, s.Snapshot.Objects.With(pinned), changes, o.secrets)
 	if err == nil && !o.dryRun && len(changes) > 0 {
 		err = client.Annotate(ctx, pool.Source(), mcv1.PinAnnotation, pin)
 	}
@@ -125,7 +125,7 @@ func (o *rollbackOptions) run(ctx context.Context, streams Streams, name string)
 func (o *rollbackOptions) page(report *plan.Report, pool *mcv1.MachineConfigPool) (p page) {
 	for _, changed := range report.Pools {
 		if changed.Name == pool.Name {
-			changed.Obstacles = slices.DeleteFunc(changed.Obstacles, func(o plan.Obstacle) bool { return o.Reason == rollout.ReasonPinned })
+			changed.Obstacles = slices.DeleteFunc(changed.Obstacles, func(o plan.Obstacle) bool { return o.Code == rollout.ReasonPinned })
 			p.poolChanges(changed)
 			p.gap()
 			p.poolRollout(changed, false)

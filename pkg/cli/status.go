@@ -88,7 +88,7 @@ func (o *statusOptions) result(s *status.Survey) (statusResult, error) {
 		return statusResult{Pools: []status.PoolStatus{s.Status(pool)}}, s.Err()
 	}
 	result := statusResult{Pools: []status.PoolStatus{}, Unclaimed: s.Unclaimed(), Idle: s.Idle()}
-	for _, pool := range s.World.Pools {
+	for _, pool := range s.Snapshot.Pools {
 		result.Pools = append(result.Pools, s.Status(pool))
 	}
 	return result, s.Err()
@@ -130,10 +130,10 @@ func (o *statusOptions) page(result statusResult) (p page) {
 }
 
 // ownNotes leaves out the notes that a group of nodes gives as its reason anyway.
-func ownNotes(pool status.PoolStatus, groups []status.Group) []rollout.Why {
-	return slices.DeleteFunc(slices.Clone(pool.Notes), func(note rollout.Why) bool {
+func ownNotes(pool status.PoolStatus, groups []status.Group) []rollout.Reason {
+	return slices.DeleteFunc(slices.Clone(pool.Notes), func(note rollout.Reason) bool {
 		return slices.ContainsFunc(groups, func(group status.Group) bool {
-			return group.Why == note || note.Reason == rollout.ReasonHalted && group.Phase == rollout.Failed
+			return group.Why == note || note.Code == rollout.ReasonHalted && group.Phase == rollout.Failed
 		})
 	})
 }
@@ -175,7 +175,7 @@ func (p *page) reasons(result statusResult) {
 	}
 }
 
-func (p *page) why(indent string, why rollout.Why) {
+func (p *page) why(indent string, why rollout.Reason) {
 	p.add(span{text: indent}, span{text: why.Message})
 	if why.Remedy != "" {
 		p.add(cyan.of("%s-> ", indent), span{cyan, why.Remedy})

@@ -42,7 +42,7 @@ type steering struct {
 	Changed bool   `json:"changed"`
 	Message string `json:"message"`
 	// Remaining is what still keeps it from following its objects.
-	Remaining []rollout.Why `json:"remaining,omitempty"`
+	Remaining []rollout.Reason `json:"remaining,omitempty"`
 }
 
 // steer makes a command that sets an annotation on each of its arguments.
@@ -163,7 +163,7 @@ the holds on its nodes.`,
 	})
 }
 
-func remaining(pool *mcv1.MachineConfigPool) []rollout.Why {
+func remaining(pool *mcv1.MachineConfigPool) []rollout.Reason {
 	if pool == nil {
 		return nil
 	}

@@ -21,8 +21,8 @@ Each problem has its file, line, field and cause. The exit code is 1 if there is
 			if err != nil {
 				return err
 			}
-			world, strays := settleOffline(set)
-			problems := set.Report(append(strays, world.Findings()...))
+			snapshot, strays := settleOffline(set)
+			problems := set.Report(append(strays, snapshot.Findings()...))
 			if output.structured() {
 				err = output.print(streams.Out, map[string]any{"valid": !hasError(problems), "problems": append([]manifest.Problem{}, problems...)})
 			} else if !printProblems(streams.Out, problems) {

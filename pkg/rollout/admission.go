@@ -31,11 +31,11 @@ func (d *decider) carry(node *Node) *mcv1.Admission {
 
 // flies reports whether a node holds a place in this pool's budget by an admission.
 // One that another pool made but never delivered does not: it took nothing out.
-func (d *decider) flies(s *Standing) bool {
+func (d *decider) flies(s *NodeStatus) bool {
 	return s.admission != nil && !s.admission.Joining && (s.Has(s.admission) || poolOfConfig(s.admission.Config) == d.Pool.Name)
 }
 
-func (d *decider) admit(s *Standing) {
+func (d *decider) admit(s *NodeStatus) {
 	// The resource version makes the token unique: only one write can rest on it.
 	token := fmt.Sprint(d.Now.Unix())
 	if s.repair {
@@ -56,7 +56,7 @@ func (d *decider) admit(s *Standing) {
 }
 
 // lastRepair returns how many repairs in a row a node has had, and when the last began.
-func (d *decider) lastRepair(s *Standing) (repairs int, began time.Time) {
+func (d *decider) lastRepair(s *NodeStatus) (repairs int, began time.Time) {
 	var unix int64
 	if _, err := fmt.Sscanf(s.Attempt, repairToken, &repairs, &unix); err != nil || repairs < 1 {
 		return 0, time.Time{}
@@ -74,7 +74,7 @@ func (d *decider) offered(admission *mcv1.Admission) bool {
 
 // record stores the admissions in the status, and picks those to deliver.
 func (d *decider) record() {
-	var admitted []*Standing
+	var admitted []*NodeStatus
 	room := d.Budget
 	for i := range d.Nodes {
 		s := &d.Nodes[i]
@@ -85,7 +85,7 @@ func (d *decider) record() {
 	}
 	// If room is short, every pass must give it to the same nodes: those that the
 	// last one told may not show it yet.
-	slices.SortFunc(admitted, func(a, b *Standing) int { return strings.Compare(a.Name, b.Name) })
+	slices.SortFunc(admitted, func(a, b *NodeStatus) int { return strings.Compare(a.Name, b.Name) })
 
 	d.progress.Admitted = slices.Clone(d.leaving)
 	for _, s := range admitted {
@@ -106,12 +106,12 @@ func (d *decider) record() {
 }
 
 // deliverable checks again what may have changed since an earlier pass admitted a node.
-func (d *decider) deliverable(s *Standing) bool {
+func (d *decider) deliverable(s *NodeStatus) bool {
 	if d.hold != nil || s.Held || !d.offered(s.admission) {
 		return false
 	}
 	if s.admission.Joining || s.out() {
 		return true
 	}
-	return d.halt == nil && (!d.Changes.Between(s.Current, s.admission.Config).Drains || d.passed(d.opening))
+	return d.halt == nil && (!d.Transitions.Between(s.Current, s.admission.Config).Drains || d.passed(d.opening))
 }

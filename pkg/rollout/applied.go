@@ -48,21 +48,21 @@ func (r Reach) Applied(config mcv1.Config, next *mcv1.ConfigStatus, accepted met
 		return applied
 	}
 
-	var waiting *Why
+	var waiting *Reason
 	for _, name := range next.Pools {
 		why := r[name].behind()
-		if why != nil && (waiting == nil || waiting.Reason == ReasonUpdating && why.Reason != ReasonUpdating) {
+		if why != nil && (waiting == nil || waiting.Code == ReasonUpdating && why.Code != ReasonUpdating) {
 			waiting = why
 		}
 	}
 	if waiting != nil {
-		return mcv1.NewCondition(mcv1.ConditionApplied, false, waiting.Reason, waiting.String())
+		return mcv1.NewCondition(mcv1.ConditionApplied, false, waiting.Code, waiting.String())
 	}
 	return applied
 }
 
 // behind says why some node of a pool does not run what its objects give now.
-func (p *PoolReach) behind() *Why {
+func (p *PoolReach) behind() *Reason {
 	pool, name, render := p.Pool, p.Pool.Name, p.Render
 	updating := because(ReasonUpdating, "not yet on every node of pool %s", name)
 	switch {
@@ -76,7 +76,7 @@ func (p *PoolReach) behind() *Why {
 		return nil
 	}
 	if why := Hold(pool); why != nil {
-		return because(why.Reason, "pool %s: %s", name, why)
+		return because(why.Code, "pool %s: %s", name, why)
 	}
 	// A failure on an earlier target is not this generation's.
 	if degraded := pool.Status.Conditions.Get(mcv1.ConditionDegraded); degraded.Status == metav1.ConditionTrue && pool.Status.TargetConfig == render.Name &&

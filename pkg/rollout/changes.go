@@ -8,8 +8,8 @@ import (
 	"github.com/laminate-project/laminate/pkg/node/actions"
 )
 
-// Change is what a rollout must know of a node's way to a config.
-type Change struct {
+// Transition is what a rollout must know of a node's way to a config.
+type Transition struct {
 	// Drains says that the node is drained, as it also is for a reboot.
 	Drains bool
 	// Missing says that the config to go to does not exist.
@@ -20,12 +20,12 @@ type Change struct {
 	Runtimes []mcv1.ContainerRuntime
 }
 
-// Changes says what it takes to move a node.
-type Changes interface {
+// Transitions says what it takes to move a node.
+type Transitions interface {
 	// Between is the way from one rendered config to another. From is empty on a new node.
-	Between(from, to string) Change
+	Between(from, to string) Transition
 	// Repair is the way back from the drift that a node's annotation lists.
-	Repair(config, drift string) Change
+	Repair(config, drift string) Transition
 }
 
 // Planner is the Changes that the agent's own plans give. It remembers its
@@ -34,7 +34,7 @@ type Planner struct {
 	// Load returns a rendered config, or nil if there is none of that name.
 	Load func(name string) *rendered.Config
 
-	known map[route]Change
+	known map[route]Transition
 	// guessed are the routes that lack a config.
 	guessed []route
 }
@@ -42,8 +42,8 @@ type Planner struct {
 type route struct{ from, to, drift string }
 
 // Between assumes the worst of a config that is gone.
-func (p *Planner) Between(from, to string) Change {
-	return p.change(route{from: from, to: to}, func(config *rendered.Config) Change {
+func (p *Planner) Between(from, to string) Transition {
+	return p.change(route{from: from, to: to}, func(config *rendered.Config) Transition {
 		old := config
 		switch from {
 		case "":
@@ -54,7 +54,7 @@ func (p *Planner) Between(from, to string) Change {
 				p.guessed = append(p.guessed, route{from: from, to: to})
 			}
 		}
-		change := Change{Drains: old == nil || actions.Compute(old, config).Drains(), Features: actions.Features(old, config)}
+		change := Transition{Drains: old == nil || actions.Compute(old, config).Drains(), Features: actions.Features(old, config)}
 		if config.HasFilesIn(rendered.CRIODir) {
 			change.Runtimes = append(change.Runtimes, mcv1.RuntimeCRIO)
 		}
@@ -66,9 +66,9 @@ func (p *Planner) Between(from, to string) Change {
 }
 
 // Repair implements Changes.
-func (p *Planner) Repair(config, drift string) Change {
-	return p.change(route{to: config, drift: drift}, func(config *rendered.Config) Change {
-		return Change{Drains: actions.Repair(config, strings.Split(drift, ",")).Drains()}
+func (p *Planner) Repair(config, drift string) Transition {
+	return p.change(route{to: config, drift: drift}, func(config *rendered.Config) Transition {
+		return Transition{Drains: actions.Repair(config, strings.Split(drift, ",")).Drains()}
 	})
 }
 
@@ -82,19 +82,19 @@ func (p *Planner) ForgetGuesses() bool {
 	return len(guessed) > 0
 }
 
-func (p *Planner) change(r route, compute func(to *rendered.Config) Change) Change {
+func (p *Planner) change(r route, compute func(to *rendered.Config) Transition) Transition {
 	change, found := p.known[r]
 	if found {
 		return change
 	}
-	change = Change{Drains: true, Missing: true}
+	change = Transition{Drains: true, Missing: true}
 	if to := p.Load(r.to); to != nil {
 		change = compute(to)
 	} else {
 		p.guessed = append(p.guessed, r)
 	}
 	if p.known == nil {
-		p.known = map[route]Change{}
+		p.known = map[route]Transition{}
 	}
 	p.known[r] = change
 	return change

@@ -17,8 +17,8 @@ type Render struct {
 	Findings finding.List
 	// Pending says that the result is about to change.
 	Pending bool
-	// Holds are the invalid config CRs that have no last good object.
-	Holds []finding.Object
+	// InvalidConfigs are the invalid config CRs that have no last good object.
+	InvalidConfigs []finding.Object
 }
 
 // Input is all that a decision rests on.
@@ -27,8 +27,8 @@ type Input struct {
 	// Target is the rendered config that the pool should reach, pins resolved.
 	Target string
 	Render Render
-	// Changes says what it takes to move a node.
-	Changes Changes
+	// Transitions says what it takes to move a node.
+	Transitions Transitions
 	// Blocker says which disruption budget forbids draining a node, if any does. It
 	// is called only when a drain is due.
 	Blocker func(node string) *Blocker
@@ -46,21 +46,21 @@ const (
 	Failed   Phase = "Failed"
 )
 
-// Standing is one node's place in a rollout.
-type Standing struct {
+// NodeStatus is one node's place in a rollout.
+type NodeStatus struct {
 	*Node
 	Phase Phase
-	// Why is nil only for an updated node.
-	Why *Why
+	// Reason is nil only for an updated node.
+	Reason *Reason
 	// Out says that the node counts against maxUnavailable.
 	Out bool
 
 	admission *mcv1.Admission
-	failure   *Why
+	failure   *Reason
 	// wants is the config that the node is to be admitted to, if any.
 	wants  string
 	repair bool
-	change Change
+	change Transition
 }
 
 // Decision is what to do about a pool. Status must be stored first, by a write
@@ -72,9 +72,9 @@ type Decision struct {
 	// Untaint lists the new nodes that have their first config.
 	Untaint []string
 	// Nodes are all members, in the order in which they update.
-	Nodes []Standing
+	Nodes []NodeStatus
 	// Problems are those of the pool as a whole that need a person.
-	Problems []Why
+	Problems []Reason
 	// Budget is maxUnavailable as a number of nodes.
 	Budget int
 	// Wake is when the passing of time alone could change the decision, or zero.
@@ -95,7 +95,7 @@ type decider struct {
 	// airborne counts the flying nodes that are seen to be out; the rest are yet to be told.
 	airborne int
 	// pool-wide answers, worked out once
-	hold, invalid, unfit, halt, spent *Why
+	hold, invalid, unfit, halt, spent *Reason
 	settle                            time.Duration
 	opening                           time.Time
 }
@@ -132,7 +132,7 @@ func (d *decider) decide() *Decision {
 
 // observe works out where each node stands before anything is decided.
 func (d *decider) observe() {
-	nodes := make([]Standing, len(d.Members.Nodes))
+	nodes := make([]NodeStatus, len(d.Members.Nodes))
 	serving := 0
 	for i, node := range d.Members.Nodes {
 		s := &nodes[i]
@@ -145,12 +145,12 @@ func (d *decider) observe() {
 		d.airborne += count(d.flies(s) && node.out())
 		d.joining += count(s.admission != nil && s.admission.Joining)
 	}
-	slices.SortStableFunc(nodes, func(a, b Standing) int { return cmp.Compare(a.urgency(), b.urgency()) })
+	slices.SortStableFunc(nodes, func(a, b NodeStatus) int { return cmp.Compare(a.urgency(), b.urgency()) })
 	d.Nodes, d.Budget = nodes, d.policy.budget(serving)
 }
 
 // urgency puts failed nodes first, and last those that may never answer.
-func (s *Standing) urgency() int {
+func (s *NodeStatus) urgency() int {
 	switch {
 	case s.failure != nil:
 		return 0
@@ -166,7 +166,7 @@ func (s *Standing) urgency() int {
 }
 
 // need sets the config that a node should be admitted to.
-func (d *decider) need(s *Standing) {
+func (d *decider) need(s *NodeStatus) {
 	given := s.admission != nil && poolOfConfig(s.admission.Config) == d.Pool.Name
 	switch {
 	case s.Unconfigured && s.done(s.admission) && poolOfConfig(s.Current) == d.Pool.Name:
@@ -191,15 +191,15 @@ func (d *decider) need(s *Standing) {
 	}
 	switch {
 	case s.repair:
-		s.change = d.Changes.Repair(s.wants, s.Drift)
+		s.change = d.Transitions.Repair(s.wants, s.Drift)
 	case s.wants != "":
-		s.change = d.Changes.Between(s.Current, s.wants)
+		s.change = d.Transitions.Between(s.Current, s.wants)
 	}
 }
 
 // consider admits a node if it needs a config and no gate is shut.
-func (d *decider) consider(s *Standing) {
-	var shut *Why
+func (d *decider) consider(s *NodeStatus) {
+	var shut *Reason
 	if s.wants != "" {
 		if shut = d.gate(s); shut == nil {
 			d.admit(s)
@@ -207,20 +207,20 @@ func (d *decider) consider(s *Standing) {
 	}
 	switch {
 	case s.failure != nil:
-		s.Phase, s.Why = Failed, s.failure
+		s.Phase, s.Reason = Failed, s.failure
 	case s.Desired == d.Target && s.done(s.admission):
-		s.Phase, s.Why = Updated, shut // a repair may be waiting
+		s.Phase, s.Reason = Updated, shut // a repair may be waiting
 	case s.admission != nil && !s.done(s.admission):
-		s.Phase, s.Why = Updating, d.activity(s)
+		s.Phase, s.Reason = Updating, d.activity(s)
 	case d.Target == "":
-		s.Phase, s.Why = Waiting, d.noTarget()
+		s.Phase, s.Reason = Waiting, d.noTarget()
 	default:
-		s.Phase, s.Why = Waiting, cmp.Or(shut, &Why{Reason: ReasonNewNode, Message: "it has just had its first config"})
+		s.Phase, s.Reason = Waiting, cmp.Or(shut, &Reason{Code: ReasonNewNode, Message: "it has just had its first config"})
 	}
 }
 
 // activity says what an admitted node is doing.
-func (d *decider) activity(s *Standing) *Why {
+func (d *decider) activity(s *NodeStatus) *Reason {
 	if s.asks(mcv1.DrainPrefix) {
 		if why, opens := drainHold(d.Pool, d.policy, s.Node, s.admission, d.Now); why != nil {
 			d.passed(opens)

@@ -67,9 +67,9 @@ func TestWhichNodeGoesFirst(t *testing.T) {
 			m.change.Drains, m.blockers = true, map[string]*Blocker{"n0": {}}
 		}, "DrainBlocked go " + wait},
 		"an incomplete view": {func(m *model) { m.render.Pending = true }, thrice("Settling")},
-		"an invalid CR":      {func(m *model) { m.render.Holds = []finding.Object{{}} }, thrice("InvalidConfig")},
+		"an invalid CR":      {func(m *model) { m.render.InvalidConfigs = []finding.Object{{}} }, thrice("InvalidConfig")},
 		"a pin passes an invalid CR and a failed render": {func(m *model) {
-			m.render = Render{Holds: []finding.Object{{}}, Findings: finding.List{{}}, Pending: true}
+			m.render = Render{InvalidConfigs: []finding.Object{{}}, Findings: finding.List{{}}, Pending: true}
 			m.rollout(func(r *mcv1.Rollout) { r.PinnedConfig = after })
 		}, "go " + wait + " " + wait},
 		"one agent that lacks a feature holds all": {func(m *model) {

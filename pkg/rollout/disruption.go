@@ -16,8 +16,8 @@ type Blocker struct {
 	Budget string `json:"budget"`
 }
 
-// Why puts a blocker into words.
-func (b *Blocker) Why() *Why {
+// Reason puts a blocker into words.
+func (b *Blocker) Reason() *Reason {
 	return because(ReasonDrainBlocked, "cannot evict pod %s: budget %s allows no disruption", b.Pod, b.Budget).
 		fix("add a replica or relax the budget")
 }

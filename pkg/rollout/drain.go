@@ -65,7 +65,7 @@ func (f *Fleet) NextDrainAction(node *Node, now time.Time) (DrainAction, time.Ti
 
 // drainHold says why the drain of an admitted node may not go on, and when a window opens.
 // Windows are checked here too because other agents drain for changes that ours would not.
-func drainHold(pool *mcv1.MachineConfigPool, policy *policy, node *Node, admission *mcv1.Admission, now time.Time) (*Why, time.Time) {
+func drainHold(pool *mcv1.MachineConfigPool, policy *policy, node *Node, admission *mcv1.Admission, now time.Time) (*Reason, time.Time) {
 	if why := cmp.Or(Hold(pool), NodeHold(node)); why != nil {
 		return why, time.Time{}
 	}

@@ -8,7 +8,7 @@ import (
 )
 
 // failure says how a node has failed, or returns nil.
-func (d *decider) failure(s *Standing) *Why {
+func (d *decider) failure(s *NodeStatus) *Reason {
 	const retry = "correct the config, or run `laminate retry %s`"
 	pool, admission := d.Pool.Name, s.admission
 	switch {
@@ -17,7 +17,7 @@ func (d *decider) failure(s *Standing) *Why {
 		if s.State == mcv1.StateUnreconcilable {
 			reason = ReasonUnreconcilable
 		}
-		return because(reason, "%s on %s: %s", s.State, quoted(s.Desired), quoted(cmp.Or(s.Reason, "no reason given"))).fix(retry, pool)
+		return because(reason, "%s on %s: %s", s.State, quoted(s.Desired), quoted(cmp.Or(s.AgentReason, "no reason given"))).fix(retry, pool)
 	case admission == nil || !s.Has(admission) || s.done(admission):
 		return nil
 	case s.asks(mcv1.DrainPrefix):

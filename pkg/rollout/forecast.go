@@ -9,26 +9,26 @@ type Forecast struct {
 	*Decision
 	// Obstacles maps each node to everything that would keep it from starting, where
 	// a Decision names only the first. The wait for a still target or a turn is left out.
-	Obstacles map[string][]*Why
+	Obstacles map[string][]*Reason
 }
 
 // Foresee asks every gate about every node that needs the target.
 func Foresee(in Input) Forecast {
 	in.Render.Pending = false
 	d := newDecider(in)
-	forecast := Forecast{Decision: &d.Decision, Obstacles: map[string][]*Why{}}
+	forecast := Forecast{Decision: &d.Decision, Obstacles: map[string][]*Reason{}}
 	for i := range d.Nodes {
 		s := &d.Nodes[i]
 		if s.wants == "" || s.repair {
 			continue
 		}
-		found := []*Why{d.hold, NodeHold(s.Node)}
+		found := []*Reason{d.hold, NodeHold(s.Node)}
 		for _, gate := range d.gatesOf(s) {
 			found = append(found, gate(d, s))
 		}
 		for _, why := range found {
 			known := forecast.Obstacles[s.Name]
-			if why != nil && why != settling && why.Reason != ReasonMaxUnavailable && !slices.ContainsFunc(known, func(k *Why) bool { return *k == *why }) {
+			if why != nil && why != settling && why.Code != ReasonMaxUnavailable && !slices.ContainsFunc(known, func(k *Reason) bool { return *k == *why }) {
 				forecast.Obstacles[s.Name] = append(known, why)
 			}
 		}

@@ -19,7 +19,7 @@ const (
 )
 
 // A gate returns why a node may not be admitted, or nil.
-type gate func(*decider, *Standing) *Why
+type gate func(*decider, *NodeStatus) *Reason
 
 // The first shut gate is what the admin sees, so deliberate stops come first.
 var (
@@ -35,7 +35,7 @@ var (
 	joinGates = []gate{(*decider).held, (*decider).unsuited, (*decider).crowded}
 )
 
-func (d *decider) gatesOf(s *Standing) []gate {
+func (d *decider) gatesOf(s *NodeStatus) []gate {
 	switch {
 	case !s.Unconfigured:
 		return updateGates
@@ -46,7 +46,7 @@ func (d *decider) gatesOf(s *Standing) []gate {
 	}
 }
 
-func (d *decider) gate(s *Standing) *Why {
+func (d *decider) gate(s *NodeStatus) *Reason {
 	for _, gate := range d.gatesOf(s) {
 		if why := gate(d, s); why != nil {
 			return why
@@ -78,34 +78,34 @@ func (d *decider) survey() {
 // pool's objects then holds the rollout, or a rollback would fail when it is needed.
 func (d *decider) pinned() bool { return d.Pool.Pin() != "" && d.Pool.Pin() == d.Target }
 
-func (d *decider) invalidInput() *Why {
+func (d *decider) invalidInput() *Reason {
 	switch pin := d.Pool.Pin(); {
 	case d.policy.findings.Failed():
 		return invalidRollout(d.policy)
 	case pin != "" && pin != d.Target && !d.Render.Pending:
 		return because(ReasonInvalidRollout, "the pool is pinned to %s, which does not exist or is damaged", pin).
 			fix("pin one from `laminate history %s`, or remove the pin", d.Pool.Name)
-	case len(d.Render.Holds) > 0 && pin == "":
-		return because(ReasonInvalidConfig, "the rollout is held by invalid %s", firstFew(d.Render.Holds, ", ", finding.Object.String)).
+	case len(d.Render.InvalidConfigs) > 0 && pin == "":
+		return because(ReasonInvalidConfig, "the rollout is held by invalid %s", firstFew(d.Render.InvalidConfigs, ", ", finding.Object.String)).
 			fix("correct what its Failure condition names, or delete it")
 	default:
 		return nil
 	}
 }
 
-func invalidRollout(p *policy) *Why {
+func invalidRollout(p *policy) *Reason {
 	return because(ReasonInvalidRollout, "%s", p.findings.Errors()).fix("correct the pool")
 }
 
-func (d *decider) noTarget() *Why {
+func (d *decider) noTarget() *Reason {
 	return because(ReasonNoTarget, "the pool has no rendered config yet").fix("if this lasts, see its RenderDegraded condition")
 }
 
-func (d *decider) held(s *Standing) *Why { return cmp.Or(d.hold, NodeHold(s.Node)) }
+func (d *decider) held(s *NodeStatus) *Reason { return cmp.Or(d.hold, NodeHold(s.Node)) }
 
 // orphaned keeps the deletion of a pool, or a typo in its selector, from
 // reconfiguring its nodes as members of the next pool that matches them.
-func (d *decider) orphaned(s *Standing) *Why {
+func (d *decider) orphaned(s *NodeStatus) *Reason {
 	former := poolOfConfig(s.Desired)
 	if former == "" || former == d.Pool.Name || slices.Contains(d.progress.TakingOver, former) ||
 		strings.TrimPrefix(s.Desired, "rendered-"+former) == strings.TrimPrefix(d.Target, "rendered-"+d.Pool.Name) {
@@ -115,18 +115,18 @@ func (d *decider) orphaned(s *Standing) *Why {
 		fix("restore that pool, or run `laminate retry %s` to give it this pool's config", d.Pool.Name)
 }
 
-func (d *decider) stopped(*Standing) *Why {
+func (d *decider) stopped(*NodeStatus) *Reason {
 	if d.Budget > 0 {
 		return nil
 	}
 	return because(ReasonPaused, "maxUnavailable is negative, which stops updates").fix("set it to 1 or more")
 }
 
-func (d *decider) misconfigured(*Standing) *Why { return d.invalid }
+func (d *decider) misconfigured(*NodeStatus) *Reason { return d.invalid }
 
 // halfRendered holds a target that no node has yet while rendering fails: it may
 // be the first few files of a commit whose next file is the bad one.
-func (d *decider) halfRendered(s *Standing) *Why {
+func (d *decider) halfRendered(s *NodeStatus) *Reason {
 	if !d.Render.Findings.Failed() || d.pinned() || d.progress.Started || s.admission != nil || d.Target == d.Status.Configuration.Name {
 		return nil
 	}
@@ -134,7 +134,7 @@ func (d *decider) halfRendered(s *Standing) *Why {
 		fix("correct what RenderDegraded names")
 }
 
-func (d *decider) unsuited(s *Standing) *Why {
+func (d *decider) unsuited(s *NodeStatus) *Reason {
 	if s.admission != nil || s.Unconfigured || s.repair {
 		return d.misfit(s)
 	}
@@ -142,7 +142,7 @@ func (d *decider) unsuited(s *Standing) *Why {
 }
 
 // misfit says why a node cannot take the config that it needs.
-func (d *decider) misfit(s *Standing) *Why {
+func (d *decider) misfit(s *NodeStatus) *Reason {
 	if s.change.Missing {
 		return because(ReasonNoTarget, "%s no longer exists", s.wants).fix("restore it, or make the pool's objects render")
 	}
@@ -158,21 +158,21 @@ func (d *decider) misfit(s *Standing) *Why {
 	return nil
 }
 
-func (d *decider) mismatch(node *Node) *Why {
+func (d *decider) mismatch(node *Node) *Reason {
 	return because(ReasonRuntimeMismatch, "node %s runs %s, but the pool is set to %s", node.Name, quoted(string(node.Runtime)), d.Pool.Runtime()).
 		fix("set spec.containerRuntime, or move the node to another pool")
 }
 
-func (d *decider) halted(s *Standing) *Why {
+func (d *decider) halted(s *NodeStatus) *Reason {
 	if d.retrying[s.Name] {
 		return nil
 	}
 	return d.halt
 }
 
-var settling = &Why{Reason: ReasonSettling, Message: "the target changed a moment ago, and more changes may follow"}
+var settling = &Reason{Code: ReasonSettling, Message: "the target changed a moment ago, and more changes may follow"}
 
-func (d *decider) settling(s *Standing) *Why {
+func (d *decider) settling(s *NodeStatus) *Reason {
 	wait := d.settle
 	if s.admission != nil && !s.change.Drains {
 		wait = d.policy.settle // a revert need not wait for what other nodes would need
@@ -189,12 +189,12 @@ func (d *decider) settling(s *Standing) *Why {
 	return nil
 }
 
-var young = &Why{
-	Reason: ReasonNewNode, Message: "it is under two minutes old, and its labels may still change",
+var young = &Reason{
+	Code: ReasonNewNode, Message: "it is under two minutes old, and its labels may still change",
 	Remedy: "register nodes with the taint " + mcv1.UnconfiguredTaint + " to skip this wait",
 }
 
-func (d *decider) young(s *Standing) *Why {
+func (d *decider) young(s *NodeStatus) *Reason {
 	if s.Current != "" || s.Desired != "" || d.passed(s.Created.Add(newNodeWait)) {
 		return nil
 	}
@@ -202,7 +202,7 @@ func (d *decider) young(s *Standing) *Why {
 }
 
 // backingOff keeps a file that something rewrites at once from rebooting its node without end.
-func (d *decider) backingOff(s *Standing) *Why {
+func (d *decider) backingOff(s *NodeStatus) *Reason {
 	if !s.repair {
 		return nil
 	}
@@ -213,19 +213,19 @@ func (d *decider) backingOff(s *Standing) *Why {
 	return because(ReasonRepairBackoff, "it drifted again after a repair").fix("find what rewrites the files")
 }
 
-func (d *decider) outsideWindow(s *Standing) *Why {
+func (d *decider) outsideWindow(s *NodeStatus) *Reason {
 	if !s.change.Drains || d.passed(d.opening) {
 		return nil
 	}
 	return closedUntil(d.opening)
 }
 
-func closedUntil(opening time.Time) *Why {
+func closedUntil(opening time.Time) *Reason {
 	return because(ReasonOutsideWindow, "it needs a drain, and the next window opens at %s", opening.UTC().Format(time.RFC3339)).
 		fix("wait, or change spec.rollout.windows")
 }
 
-func (d *decider) blocked(s *Standing) *Why {
+func (d *decider) blocked(s *NodeStatus) *Reason {
 	if !s.change.Drains || d.alone || s.admission != nil {
 		return nil
 	}
@@ -234,13 +234,13 @@ func (d *decider) blocked(s *Standing) *Why {
 		return nil
 	}
 	d.passed(d.Now.Add(blockerRecheck))
-	return blocker.Why()
+	return blocker.Reason()
 }
 
 // overBudget lets a node that is already out go for nothing, but keeps the number
 // that Laminate updates at once within the budget too. Otherwise a short network
 // fault, or an admin who cordons a whole pool, would have all of it reboot together.
-func (d *decider) overBudget(s *Standing) *Why {
+func (d *decider) overBudget(s *NodeStatus) *Reason {
 	limit := min(d.Budget, maxAdmitted)
 	// A node left in mid-update, as by a move between pools, comes back only by a new admission.
 	// It cannot wait for a node that is yet to be told, since that one waits for it.
@@ -257,7 +257,7 @@ func (d *decider) overBudget(s *Standing) *Why {
 	return d.spent
 }
 
-func (d *decider) crowded(s *Standing) *Why {
+func (d *decider) crowded(s *NodeStatus) *Reason {
 	if s.admission != nil || d.joining < maxAdmitted {
 		return nil
 	}

@@ -7,7 +7,7 @@ import (
 )
 
 // Halt says that a node's failure halts a pool. It returns nil for no node.
-func Halt(pool, node string) *Why {
+func Halt(pool, node string) *Reason {
 	if node == "" {
 		return nil
 	}
@@ -15,7 +15,7 @@ func Halt(pool, node string) *Why {
 }
 
 // Hold says why no node of a pool is updated, or returns nil.
-func Hold(pool *mcv1.MachineConfigPool) *Why {
+func Hold(pool *mcv1.MachineConfigPool) *Reason {
 	reason, held := pool.Annotations[mcv1.HoldAnnotation]
 	switch {
 	case pool.DeletionTimestamp != nil:
@@ -30,7 +30,7 @@ func Hold(pool *mcv1.MachineConfigPool) *Why {
 }
 
 // NodeHold says why a node is not updated whatever its pool does, or returns nil.
-func NodeHold(node *Node) *Why {
+func NodeHold(node *Node) *Reason {
 	if !node.Held {
 		return nil
 	}
@@ -40,7 +40,7 @@ func NodeHold(node *Node) *Why {
 
 // Pinned says that a pool does not follow its objects, and how it can again. It
 // returns nil for a pool with no pin.
-func Pinned(pool *mcv1.MachineConfigPool) *Why {
+func Pinned(pool *mcv1.MachineConfigPool) *Reason {
 	why := because(ReasonPinned, "pool %s is pinned to %s", pool.Name, quoted(pool.Pin()))
 	switch {
 	case pool.Annotations[mcv1.PinAnnotation] != "":

@@ -30,7 +30,7 @@ func (d *decider) noteInherited(retry bool) {
 
 // restoring keeps a pool that was deleted and has come back, from Git or a backup,
 // from stripping its nodes while the other objects are still on their way.
-func (d *decider) restoring(s *Standing) *Why {
+func (d *decider) restoring(s *NodeStatus) *Reason {
 	if d.pinned() || !slices.Contains(d.progress.Inherited, s.Desired) {
 		return nil
 	}

@@ -36,7 +36,7 @@ type model struct {
 	targets map[string]string
 
 	render   Render
-	change   Change
+	change   Transition
 	blockers map[string]*Blocker
 }
 
@@ -136,18 +136,18 @@ func (m *model) fleet() *Fleet {
 	return f
 }
 
-func (m *model) Between(from, to string) Change {
+func (m *model) Between(from, to string) Transition {
 	if from == to {
-		return Change{}
+		return Transition{}
 	}
 	return m.change
 }
 
-func (m *model) Repair(string, string) Change { return m.change }
+func (m *model) Repair(string, string) Transition { return m.change }
 
 func (m *model) decide(f *Fleet, pool string) *Decision {
 	return Decide(Input{
-		Members: f.Members(pool), Target: m.targets[pool], Render: m.render, Changes: m, Now: m.now,
+		Members: f.Members(pool), Target: m.targets[pool], Render: m.render, Transitions: m, Now: m.now,
 		Blocker: func(node string) *Blocker { return m.blockers[node] },
 	})
 }
@@ -180,14 +180,14 @@ func (m *model) step(name string, behaviour scripted.Behaviour) {
 
 // summary has a word for each node, by name: "go" if it is told now, else its reason or phase.
 func summary(decision *Decision) string {
-	nodes := slices.SortedFunc(slices.Values(decision.Nodes), func(a, b Standing) int { return strings.Compare(a.Name, b.Name) })
+	nodes := slices.SortedFunc(slices.Values(decision.Nodes), func(a, b NodeStatus) int { return strings.Compare(a.Name, b.Name) })
 	var words []string
 	for _, node := range nodes {
 		switch {
 		case slices.ContainsFunc(decision.Deliver, func(a mcv1.Admission) bool { return a.Node == node.Name }):
 			words = append(words, "go")
-		case node.Why != nil:
-			words = append(words, node.Why.Reason)
+		case node.Reason != nil:
+			words = append(words, node.Reason.Code)
 		default:
 			words = append(words, string(node.Phase))
 		}

@@ -36,9 +36,9 @@ type Node struct {
 
 	Desired, Attempt string
 
-	Current, State, Reason, LastAttempt string
-	Drift, Unsupported                  string
-	Rebooting                           bool
+	Current, State, AgentReason, LastAttempt string
+	Drift, Unsupported                       string
+	Rebooting                                bool
 
 	DesiredDrain, AppliedDrain, DrainBlocked string
 	DrainStarted, DrainFinished              mcv1.Timestamp
@@ -67,7 +67,7 @@ func ReadNode(node *corev1.Node) *Node {
 		Attempt:       notes[mcv1.DesiredAttemptAnnotation],
 		Current:       notes[mcv1.CurrentConfigAnnotation],
 		State:         notes[mcv1.StateAnnotation],
-		Reason:        notes[mcv1.ReasonAnnotation],
+		AgentReason:   notes[mcv1.ReasonAnnotation],
 		LastAttempt:   notes[mcv1.LastAttemptAnnotation],
 		Drift:         notes[mcv1.DriftAnnotation],
 		Unsupported:   notes[mcv1.UnsupportedAnnotation],
@@ -165,7 +165,7 @@ func (n *Node) failureDigest() string {
 	if !n.reportsFailure() {
 		return ""
 	}
-	sum := sha256.Sum256([]byte(n.State + "\n" + n.Reason))
+	sum := sha256.Sum256([]byte(n.State + "\n" + n.AgentReason))
 	return hex.EncodeToString(sum[:6])
 }
 

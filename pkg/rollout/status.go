@@ -18,11 +18,11 @@ import (
 func (d *decider) report() {
 	status := &d.Status
 	status.ObservedGeneration = d.Pool.Generation
-	status.MachineCount = d.tally(func(*Standing) bool { return true })
-	status.UpdatedMachineCount = d.tally(func(s *Standing) bool { return s.Phase == Updated })
-	status.ReadyMachineCount = d.tally(func(s *Standing) bool { return s.Phase == Updated && s.Ready && !s.Cordoned })
-	status.UnavailableMachineCount = d.tally(func(s *Standing) bool { return s.Out })
-	status.DegradedMachineCount = d.tally(func(s *Standing) bool { return s.Phase == Failed })
+	status.MachineCount = d.tally(func(*NodeStatus) bool { return true })
+	status.UpdatedMachineCount = d.tally(func(s *NodeStatus) bool { return s.Phase == Updated })
+	status.ReadyMachineCount = d.tally(func(s *NodeStatus) bool { return s.Phase == Updated && s.Ready && !s.Cordoned })
+	status.UnavailableMachineCount = d.tally(func(s *NodeStatus) bool { return s.Out })
+	status.DegradedMachineCount = d.tally(func(s *NodeStatus) bool { return s.Phase == Failed })
 	d.noteCompletion()
 	d.Problems = Known(RenderFailure(d.Render.Findings), d.invalid, d.unfit, d.contested(), Halt(d.Pool.Name, d.progress.HaltedBy))
 
@@ -32,7 +32,7 @@ func (d *decider) report() {
 		updated, updating, d.degradedCondition(render, nodes), nodes, render)
 }
 
-func (d *decider) tally(match func(*Standing) bool) (n int32) {
+func (d *decider) tally(match func(*NodeStatus) bool) (n int32) {
 	for i := range d.Nodes {
 		if match(&d.Nodes[i]) {
 			n++
@@ -41,8 +41,8 @@ func (d *decider) tally(match func(*Standing) bool) (n int32) {
 	return n
 }
 
-func (d *decider) where(match func(*Standing) bool) []*Standing {
-	var found []*Standing
+func (d *decider) where(match func(*NodeStatus) bool) []*NodeStatus {
+	var found []*NodeStatus
 	for i := range d.Nodes {
 		if s := &d.Nodes[i]; match(s) {
 			found = append(found, s)
@@ -57,7 +57,7 @@ func (d *decider) noteCompletion() {
 	if d.Status.UpdatedMachineCount == d.Status.MachineCount && d.Status.MachineCount > 0 {
 		d.progress.HaltedBy = ""
 	}
-	behind := func(s *Standing) bool { return !s.Unconfigured && (s.Phase != Updated || s.admission != nil) }
+	behind := func(s *NodeStatus) bool { return !s.Unconfigured && (s.Phase != Updated || s.admission != nil) }
 	if d.Target == "" || d.tally(behind) > 0 {
 		return
 	}
@@ -72,7 +72,7 @@ func (d *decider) noteCompletion() {
 }
 
 // RenderFailure says why a pool does not render, or returns nil if it does.
-func RenderFailure(findings finding.List) *Why {
+func RenderFailure(findings finding.List) *Reason {
 	if !findings.Failed() {
 		return nil
 	}
@@ -80,8 +80,8 @@ func RenderFailure(findings finding.List) *Why {
 }
 
 // NeedsPerson reports whether a node that waits for this reason would do so for ever.
-func NeedsPerson(why *Why) bool {
-	return why.Reason == ReasonPoolDeleted || why.Reason == ReasonUnsupported || why.Reason == ReasonRuntimeMismatch
+func NeedsPerson(why *Reason) bool {
+	return why.Code == ReasonPoolDeleted || why.Code == ReasonUnsupported || why.Code == ReasonRuntimeMismatch
 }
 
 func (d *decider) progressConditions() (updated, updating metav1.Condition) {
@@ -90,29 +90,29 @@ func (d *decider) progressConditions() (updated, updating metav1.Condition) {
 	if d.pinned() {
 		message += ", to which the pool is pinned"
 	}
-	groups := groupByWhy(d.where(func(s *Standing) bool { return s.Phase != Updated }))
-	out := d.where(func(s *Standing) bool { return s.Out })
+	groups := groupByWhy(d.where(func(s *NodeStatus) bool { return s.Phase != Updated }))
+	out := d.where(func(s *NodeStatus) bool { return s.Out })
 	switch {
 	case d.Target == "":
 		reason, message = ReasonNoTarget, d.noTarget().String()
 	case len(groups) > 0:
-		reason = groups[0].why.Reason
+		reason = groups[0].why.Code
 		message += ". " + firstFew(groups, ". ", group.String)
 	case status.ReadyMachineCount < status.MachineCount || len(out) > 0:
 		reason = ReasonUnavailable
 	}
 	if len(out) > 0 {
-		message += fmt.Sprintf(". Unavailable, of %d allowed: %s", d.Budget, firstFew(out, ", ", (*Standing).absence))
+		message += fmt.Sprintf(". Unavailable, of %d allowed: %s", d.Budget, firstFew(out, ", ", (*NodeStatus).absence))
 	}
 	isUpdated := reason == ReasonUpdated
 	updated = mcv1.NewCondition(mcv1.ConditionUpdated, isUpdated, reason, message)
 	if d.hold != nil && !isUpdated {
-		reason = d.hold.Reason
+		reason = d.hold.Code
 	}
 	return updated, mcv1.NewCondition(mcv1.ConditionUpdating, !isUpdated && d.hold == nil && d.Target != "", reason, message)
 }
 
-func (s *Standing) absence() string {
+func (s *NodeStatus) absence() string {
 	switch {
 	case s.Phase == Failed:
 		return s.Name + " (failed)"
@@ -127,29 +127,29 @@ func (s *Standing) absence() string {
 
 // group is the nodes that share a Why.
 type group struct {
-	why   Why
-	nodes []*Standing
+	why   Reason
+	nodes []*NodeStatus
 }
 
 func (g group) String() string {
-	return firstFew(g.nodes, ", ", func(s *Standing) string { return s.Name }) + ": " + g.why.String()
+	return firstFew(g.nodes, ", ", func(s *NodeStatus) string { return s.Name }) + ": " + g.why.String()
 }
 
 // groupByWhy puts first what needs a person, and last the nodes that only await their turn.
-func groupByWhy(nodes []*Standing) []group {
+func groupByWhy(nodes []*NodeStatus) []group {
 	var groups []group
-	index := map[Why]int{}
+	index := map[Reason]int{}
 	for _, s := range nodes {
-		i, seen := index[*s.Why]
+		i, seen := index[*s.Reason]
 		if !seen {
-			i, index[*s.Why] = len(groups), len(groups)
-			groups = append(groups, group{why: *s.Why})
+			i, index[*s.Reason] = len(groups), len(groups)
+			groups = append(groups, group{why: *s.Reason})
 		}
 		groups[i].nodes = append(groups[i].nodes, s)
 	}
 	rank := func(g group) int {
 		return slices.Index([]bool{
-			g.nodes[0].Phase == Failed, g.why.Reason == ReasonDrainBlocked, g.nodes[0].Phase == Updating, g.why.Reason != ReasonMaxUnavailable, true,
+			g.nodes[0].Phase == Failed, g.why.Code == ReasonDrainBlocked, g.nodes[0].Phase == Updating, g.why.Code != ReasonMaxUnavailable, true,
 		}, true)
 	}
 	slices.SortStableFunc(groups, func(a, b group) int { return cmp.Compare(rank(a), rank(b)) })
@@ -171,27 +171,27 @@ func (d *decider) renderCondition() metav1.Condition {
 }
 
 func (d *decider) nodeCondition() metav1.Condition {
-	failed, stuck := groupByWhy(d.where(func(s *Standing) bool { return s.Phase == Failed })), d.stuck()
-	drifted := d.where(func(s *Standing) bool { return s.Drift != "" })
+	failed, stuck := groupByWhy(d.where(func(s *NodeStatus) bool { return s.Phase == Failed })), d.stuck()
+	drifted := d.where(func(s *NodeStatus) bool { return s.Drift != "" })
 	switch {
 	case len(failed) > 0:
-		return mcv1.NewCondition(mcv1.ConditionNodeDegraded, true, failed[0].why.Reason, firstFew(failed, ". ", group.String))
+		return mcv1.NewCondition(mcv1.ConditionNodeDegraded, true, failed[0].why.Code, firstFew(failed, ". ", group.String))
 	case d.progress.HaltedBy != "":
 		return mcv1.NewCondition(mcv1.ConditionNodeDegraded, true, ReasonHalted, d.halt.String())
 	case len(stuck) > 0:
 		return mcv1.NewCondition(mcv1.ConditionNodeDegraded, true, ReasonDrainTimeout,
 			fmt.Sprintf("no node could be drained for %s. %s", d.policy.drainTimeout, firstFew(stuck, ". ", group.String)))
 	case len(drifted) > 0:
-		return mcv1.NewCondition(mcv1.ConditionNodeDegraded, false, ReasonDrift, "changed by hand: "+firstFew(drifted, "; ", (*Standing).drift))
+		return mcv1.NewCondition(mcv1.ConditionNodeDegraded, false, ReasonDrift, "changed by hand: "+firstFew(drifted, "; ", (*NodeStatus).drift))
 	default:
 		return mcv1.NewCondition(mcv1.ConditionNodeDegraded, false, ReasonAsExpected, "")
 	}
 }
 
-func (s *Standing) drift() string {
+func (s *NodeStatus) drift() string {
 	text := fmt.Sprintf("%s (%.200s)", s.Name, quoted(s.Drift))
-	if s.repair && s.Why != nil {
-		text += ", repair: " + s.Why.String()
+	if s.repair && s.Reason != nil {
+		text += ", repair: " + s.Reason.String()
 	}
 	return text
 }
@@ -199,8 +199,8 @@ func (s *Standing) drift() string {
 // stuck returns the nodes that disruption budgets have kept from starting for
 // longer than a drain may take. They were never admitted, so they need no retry.
 func (d *decider) stuck() []group {
-	blocked := d.where(func(s *Standing) bool { return s.Phase == Waiting && s.Why.Reason == ReasonDrainBlocked })
-	if len(blocked) == 0 || d.tally(func(s *Standing) bool { return s.Phase == Updating && !s.admission.Down }) > 0 {
+	blocked := d.where(func(s *NodeStatus) bool { return s.Phase == Waiting && s.Reason.Code == ReasonDrainBlocked })
+	if len(blocked) == 0 || d.tally(func(s *NodeStatus) bool { return s.Phase == Updating && !s.admission.Down }) > 0 {
 		d.progress.BlockedSince = ""
 		return nil
 	}
@@ -212,20 +212,20 @@ func (d *decider) stuck() []group {
 }
 
 func (d *decider) degradedCondition(render, nodes metav1.Condition) metav1.Condition {
-	var problems []*Why
+	var problems []*Reason
 	for _, condition := range []metav1.Condition{render, nodes} {
 		if condition.Status == metav1.ConditionTrue {
-			problems = append(problems, &Why{Reason: condition.Reason, Message: condition.Message})
+			problems = append(problems, &Reason{Code: condition.Reason, Message: condition.Message})
 		}
 	}
 	problems = append(problems, d.invalid, d.unfit, d.contested())
-	for _, g := range groupByWhy(d.where(func(s *Standing) bool {
-		return s.Phase == Waiting && s.Why != d.unfit && s.Why != d.hold && NeedsPerson(s.Why)
+	for _, g := range groupByWhy(d.where(func(s *NodeStatus) bool {
+		return s.Phase == Waiting && s.Reason != d.unfit && s.Reason != d.hold && NeedsPerson(s.Reason)
 	})) {
-		problems = append(problems, &Why{Reason: g.why.Reason, Message: g.String()})
+		problems = append(problems, &Reason{Code: g.why.Code, Message: g.String()})
 	}
-	if problems = slices.DeleteFunc(problems, func(w *Why) bool { return w == nil }); len(problems) > 0 {
-		return mcv1.NewCondition(mcv1.ConditionDegraded, true, problems[0].Reason, firstFew(problems, ". ", (*Why).String))
+	if problems = slices.DeleteFunc(problems, func(w *Reason) bool { return w == nil }); len(problems) > 0 {
+		return mcv1.NewCondition(mcv1.ConditionDegraded, true, problems[0].Code, firstFew(problems, ". ", (*Reason).String))
 	}
 	// A mismatch harms nothing until the pool has settings for its runtime.
 	for _, node := range d.Members.Nodes {
@@ -236,7 +236,7 @@ func (d *decider) degradedCondition(render, nodes metav1.Condition) metav1.Condi
 	return mcv1.NewCondition(mcv1.ConditionDegraded, false, ReasonAsExpected, "")
 }
 
-func (d *decider) contested() *Why {
+func (d *decider) contested() *Reason {
 	if len(d.Contested) == 0 {
 		return nil
 	}

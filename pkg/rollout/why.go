@@ -43,15 +43,15 @@ const (
 	ReasonDrainTimeout   = "DrainTimeout"
 )
 
-// Why is the one reason for which a node is not updated, or a pool not healthy.
-type Why struct {
-	Reason  string `json:"reason"`
+// Reason is the one reason for which a node is not updated, or a pool not healthy.
+type Reason struct {
+	Code    string `json:"reason"`
 	Message string `json:"message"`
 	// Remedy is empty when there is nothing to do but wait.
 	Remedy string `json:"remedy,omitempty"`
 }
 
-func (w *Why) String() string {
+func (w *Reason) String() string {
 	if w.Remedy == "" {
 		return w.Message
 	}
@@ -59,7 +59,7 @@ func (w *Why) String() string {
 }
 
 // Known returns those of some reasons that are not nil.
-func Known(reasons ...*Why) (known []Why) {
+func Known(reasons ...*Reason) (known []Reason) {
 	for _, why := range reasons {
 		if why != nil {
 			known = append(known, *why)
@@ -68,11 +68,11 @@ func Known(reasons ...*Why) (known []Why) {
 	return known
 }
 
-func because(reason, format string, args ...any) *Why {
-	return &Why{Reason: reason, Message: fmt.Sprintf(format, args...)}
+func because(reason, format string, args ...any) *Reason {
+	return &Reason{Code: reason, Message: fmt.Sprintf(format, args...)}
 }
 
-func (w *Why) fix(format string, args ...any) *Why {
+func (w *Reason) fix(format string, args ...any) *Reason {
 	w.Remedy = fmt.Sprintf(format, args...)
 	return w
 }

@@ -189,7 +189,7 @@ func TestManifestsMeanWhatKubectlMakesOfThem(t *testing.T) {
 // storedObjects reads kubectl's output as the controller would read the objects.
 func storedObjects(t *testing.T, output string) (objects evaluate.Objects) {
 	add := func(item runtime.Object) error {
-		object := evaluate.Kinds()[item.GetObjectKind().GroupVersionKind().Kind].New()
+		object := evaluate.ObjectKinds()[item.GetObjectKind().GroupVersionKind().Kind].New()
 		objects.Add(object)
 		return typecheck.Convert(item, object)
 	}

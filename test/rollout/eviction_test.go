@@ -92,7 +92,7 @@ func TestPodsThatCameBeforeAnAdminsCordonAreEvicted(t *testing.T) {
 	s.awaitNode("n0", v1.DesiredDrainAnnotation, v1.DrainPrefix+target)
 	budget := s.protect("keep-db", s.runPod("db", "n0"), 1)
 	release()
-	blocked := s.awaitNode("n0", v1.DrainBlockedAnnotation, (&rollout.Blocker{Pod: "default/db", Budget: "default/keep-db"}).Why().String())
+	blocked := s.awaitNode("n0", v1.DrainBlockedAnnotation, (&rollout.Blocker{Pod: "default/db", Budget: "default/keep-db"}).Reason().String())
 	harness.Edit(t, blocked.Name, func(node *corev1.Node) {
 		node.Annotations[v1.DrainStartedAnnotation] = string(v1.NewTimestamp(time.Now().Add(-time.Minute)))
 	})

@@ -79,7 +79,7 @@ func (c *Client) get(resource schema.GroupVersionResource) *rest.Request {
 // Resource returns where the objects of a kind are served.
 func Resource(kind string) schema.GroupVersionResource {
 	apiVersion := "v1"
-	if known, ok := evaluate.Kinds()[kind]; ok {
+	if known, ok := evaluate.ObjectKinds()[kind]; ok {
 		apiVersion = known.APIVersion
 	}
 	resource, _ := meta.UnsafeGuessKindToResource(schema.FromAPIVersionAndKind(apiVersion, kind))

@@ -66,7 +66,7 @@ func trim(item any) any {
 // sources takes MachineConfigs in two parts. Rendered configs, which are most of the
 // bytes, have no role label, so of those without one it lists only the metadata.
 func (c *Client) sources(scope Scope) (sources []source) {
-	for _, kind := range slices.Sorted(maps.Keys(evaluate.Kinds())) {
+	for _, kind := range slices.Sorted(maps.Keys(evaluate.ObjectKinds())) {
 		if kind == mcv1.KindMachineConfig {
 			sources = append(sources, c.objectsOf(kind, mcv1.RoleLabel), c.metadataOf(kind, "!"+mcv1.RoleLabel))
 		} else if _, unserved := c.unserved.Load(kind); !unserved {
@@ -113,7 +113,7 @@ func (c *Client) Read(ctx context.Context, scope Scope) (status.Cluster, error) 
 	for i, source := range sources {
 		group.Go(func() {
 			items[i], errs[i] = source.read(ctx)
-			if IsMissingAPI(errs[i]) && evaluate.Kinds()[source.kind].Optional {
+			if IsMissingAPI(errs[i]) && evaluate.ObjectKinds()[source.kind].Optional {
 				c.unserved.Store(source.kind, true)
 				errs[i] = nil
 			}

@@ -133,7 +133,7 @@ func emptyObject(fields map[string]any, found *finding.List) metav1.Object {
 		found.Errorf(nil, "is not a Kubernetes object, since it has no apiVersion or no kind")
 		return nil
 	}
-	kinds := evaluate.Kinds()
+	kinds := evaluate.ObjectKinds()
 	known, isKnown := kinds[kind]
 	switch {
 	case isKnown && apiVersion == known.APIVersion:

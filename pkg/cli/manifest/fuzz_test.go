@@ -38,7 +38,7 @@ func FuzzLoad(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		set := loadText(t, text)
-		for _, problem := range set.Report(evaluate.Settle(set.Objects, nil).Findings()) {
+		for _, problem := range set.Report(evaluate.Converged(set.Objects, nil).Findings()) {
 			if problem.File == "" || problem.Message == "" {
 				t.Errorf("%+v has no place or no cause", problem)
 			}
@@ -97,7 +97,7 @@ func decodeAll(t *testing.T, text string) []any {
 func checkNothingLost(t *testing.T, set *Set, sent []json.RawMessage) {
 	check := func(item runtime.Object) error {
 		object := item.(*unstructured.Unstructured)
-		if kind, ours := evaluate.Kinds()[object.GetKind()]; !ours || kind.APIVersion != object.GetAPIVersion() {
+		if kind, ours := evaluate.ObjectKinds()[object.GetKind()]; !ours || kind.APIVersion != object.GetAPIVersion() {
 			return nil
 		}
 		var loaded map[string]any

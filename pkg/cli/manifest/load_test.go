@@ -97,7 +97,7 @@ func TestProblemsHaveFileLineFieldAndCause(t *testing.T) {
 		"apiVersion: v1\nkind: List\nitems:\n- {apiVersion: v1, kind: Secret}\n- " + strings.Replace(asJSON, "\t", "  typo: 1, ", 1): "<stdin>:6: error: KubeletConfig/pods: typo: unknown field",
 	} {
 		set := loadText(t, text)
-		problems := set.Report(evaluate.Settle(set.Objects, nil).Findings())
+		problems := set.Report(evaluate.Converged(set.Objects, nil).Findings())
 		if !slices.ContainsFunc(problems, func(problem Problem) bool { return strings.HasPrefix(problem.String(), want) }) {
 			t.Errorf("got %q\nwant %q", problems, want)
 		}

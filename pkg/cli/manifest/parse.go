@@ -68,8 +68,8 @@ func parse(files []*file, known map[identity]*file) (documents []*parsed, proble
 }
 
 func (f *file) split() {
-	documents, doubts, err := yamldoc.Split(f.text)
-	f.problems = f.report(doubts, err)
+	documents, warnings, err := yamldoc.Split(f.text)
+	f.problems = f.report(warnings, err)
 	if len(bytes.TrimSpace(f.text)) == 0 {
 		f.problems = append(f.problems, f.warning(0, "is empty"))
 	}
@@ -80,8 +80,8 @@ func (f *file) split() {
 }
 
 func (p *parsed) decode() {
-	tree, doubts, err := p.document.Decode()
-	p.problems = p.file.report(doubts, err)
+	tree, warnings, err := p.document.Decode()
+	p.problems = p.file.report(warnings, err)
 	switch {
 	case err != nil || tree == nil:
 	case slices.Contains(konfig.RecognizedKustomizationFileNames(), filepath.Base(p.file.name)):
@@ -96,8 +96,8 @@ func (f *file) warning(line int, message string) Problem {
 }
 
 // report turns what package document says of the file into problems.
-func (f *file) report(doubts []yamldoc.Doubt, err error) (problems []Problem) {
-	for _, doubt := range doubts {
+func (f *file) report(warnings []yamldoc.Warning, err error) (problems []Problem) {
+	for _, doubt := range warnings {
 		problems = append(problems, f.warning(doubt.Line, doubt.Message))
 	}
 	if err == nil {

@@ -13,7 +13,7 @@ import (
 // Alone returns the problems that an object has by itself on the given pools,
 // whatever other objects exist.
 func Alone(id finding.Object, object metav1.Object, pools []*mcv1.MachineConfigPool) finding.List {
-	all := Settle(Objects{Pools: pools}.With(object), nil).Findings()
+	all := Converged(Objects{Pools: pools}.With(object), nil).Findings()
 	return slices.DeleteFunc(all, func(found finding.Finding) bool { return found.Object != id })
 }
 

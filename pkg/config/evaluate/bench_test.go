@@ -31,26 +31,26 @@ func BenchmarkReevaluate(b *testing.B) {
 			objects.Add(&mcv1.MachineConfigPool{ObjectMeta: meta, Spec: mcv1.MachineConfigPoolSpec{MachineConfigSelector: selector}})
 		}
 	}
-	objects = Settle(objects, nil).Objects
+	objects = Converged(objects, nil).Objects
 	for i, object := range objects.All() {
 		object.SetUID(types.UID(fmt.Sprint(i)))
 		object.SetGeneration(1)
 	}
-	objects = Settle(objects, nil).Objects
+	objects = Converged(objects, nil).Objects
 	for _, object := range objects.MachineConfigs {
 		object.Generation = 1
 	}
 	// A cache lists in any order.
 	rand.Shuffle(len(objects.Configs), reflect.Swapper(objects.Configs))
 	rand.Shuffle(len(objects.MachineConfigs), reflect.Swapper(objects.MachineConfigs))
-	world := New(objects, nil)
+	snapshot := New(objects, nil)
 	b.ReportAllocs()
 	for b.Loop() {
 		objects.Configs = slices.Clone(objects.Configs)
 		objects.Configs[0] = objects.Configs[0].DeepCopyObject().(mcv1.Config)
-		world = New(objects, world)
+		snapshot = New(objects, snapshot)
 	}
-	if world.Pools[0].Name == "" {
+	if snapshot.Pools[0].Name == "" {
 		b.Fatal("the pools are not rendered")
 	}
 }

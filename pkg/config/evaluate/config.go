@@ -10,9 +10,9 @@ import (
 	"github.com/laminate-project/laminate/pkg/input/finding"
 )
 
-// Config is what becomes of a config CR, in every pool. A later world may share it,
+// ConfigResult is what becomes of a config CR, in every pool. A later snapshot may share it,
 // if nothing in it has changed.
-type Config struct {
+type ConfigResult struct {
 	*generate.Outcome
 	// Reaches lists the pools that take one of its objects, inheriting ones included.
 	Reaches []*Pool
@@ -20,7 +20,7 @@ type Config struct {
 
 // Overridden lists the CR's settings that lose to another object's. Pools that are
 // not rendered add nothing.
-func (c *Config) Overridden() []mcv1.Override {
+func (c *ConfigResult) Overridden() []mcv1.Override {
 	var all []mcv1.Override
 	for _, pool := range c.Reaches {
 		if pool.Name != "" {
@@ -48,9 +48,9 @@ func overrides(pool string, claims []*render.Claim) map[finding.Object][]mcv1.Ov
 }
 
 // addConfigs links each CR to the pools that it reaches.
-func (w *World) addConfigs(earlier *World) {
+func (w *Snapshot) addConfigs(earlier *Snapshot) {
 	replaced := func(pool *Pool) bool { return w.Pool(pool.Object.Name) != pool }
-	w.configs = make(map[finding.Object]*Config, len(earlier.configs))
+	w.configs = make(map[finding.Object]*ConfigResult, len(earlier.configs))
 	for _, plan := range w.Plans {
 		for _, outcome := range plan.Outcomes {
 			if outcome.Deleting() {
@@ -60,14 +60,14 @@ func (w *World) addConfigs(earlier *World) {
 			config := earlier.configs[source]
 			// A pool that is new or selects otherwise may be reached too.
 			if config == nil || config.Outcome != outcome || w.selection.earlier == nil || slices.ContainsFunc(config.Reaches, replaced) {
-				config = &Config{Outcome: outcome, Reaches: w.reachedBy(plan, outcome)}
+				config = &ConfigResult{Outcome: outcome, Reaches: w.reachedBy(plan, outcome)}
 			}
 			w.Configs, w.configs[source] = append(w.Configs, config), config
 		}
 	}
 }
 
-func (w *World) reachedBy(plan *generate.Plan, outcome *generate.Outcome) (pools []*Pool) {
+func (w *Snapshot) reachedBy(plan *generate.Plan, outcome *generate.Outcome) (pools []*Pool) {
 	for _, object := range outcome.Objects {
 		runtime := w.Pool(object.Pool).Object.Runtime()
 		for _, i := range w.selection.heirs(plan, object.Pool) {

@@ -12,9 +12,9 @@ import (
 	"github.com/laminate-project/laminate/pkg/rollout"
 )
 
-// Findings returns every problem of a settled world, each once: what laminate
+// Findings returns every problem of a settled snapshot, each once: what laminate
 // validate reports.
-func (w *World) Findings() finding.List {
+func (w *Snapshot) Findings() finding.List {
 	all := w.Faults()
 	for _, pool := range w.Pools {
 		all = append(all, pool.sharedKeys()...)
@@ -23,7 +23,7 @@ func (w *World) Findings() finding.List {
 }
 
 // Faults is Findings without the warnings that two objects set one key.
-func (w *World) Faults() finding.List {
+func (w *Snapshot) Faults() finding.List {
 	var all finding.List
 	for _, config := range w.Configs {
 		all = append(all, config.Findings...)
@@ -48,10 +48,10 @@ func (w *World) Faults() finding.List {
 
 // PoolFindings returns the problems that bear on one pool: its own, its layers',
 // and those of the CRs that reach or hold it.
-func (w *World) PoolFindings(pool *Pool) finding.List {
+func (w *Snapshot) PoolFindings(pool *Pool) finding.List {
 	var all finding.List
 	for _, config := range w.Configs {
-		if slices.Contains(config.Reaches, pool) || slices.Contains(pool.Holds, config.Source()) || len(config.Pools) == 0 {
+		if slices.Contains(config.Reaches, pool) || slices.Contains(pool.InvalidConfigs, config.Source()) || len(config.Pools) == 0 {
 			all = append(all, config.Findings...)
 		}
 	}

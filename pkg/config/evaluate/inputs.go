@@ -10,15 +10,15 @@ import (
 	"github.com/laminate-project/laminate/pkg/input/finding"
 )
 
-// Inputs are all of a world that bears on one pool.
+// Inputs are all of a snapshot that bears on one pool.
 type Inputs struct {
 	Object *mcv1.MachineConfigPool
 	// Pending says that a generated object that the pool would take is missing or out
 	// of date. The pool is then not rendered.
 	Pending bool
-	// Holds are the failed CRs that would reach the pool and have no last good
+	// InvalidConfigs are the failed CRs that would reach the pool and have no last good
 	// object for it. Its rollout waits for them.
-	Holds []finding.Object
+	InvalidConfigs []finding.Object
 	// Stored are the rendered configs that bear the pool's name, by name.
 	Stored []*mcv1.MachineConfig
 
@@ -28,11 +28,11 @@ type Inputs struct {
 
 func (in *Inputs) equal(other *Inputs) bool {
 	return in.Object == other.Object && in.Pending == other.Pending && in.mirrors == other.mirrors &&
-		slices.Equal(in.Holds, other.Holds) && slices.Equal(in.Stored, other.Stored) && slices.Equal(in.groups, other.groups)
+		slices.Equal(in.InvalidConfigs, other.InvalidConfigs) && slices.Equal(in.Stored, other.Stored) && slices.Equal(in.groups, other.groups)
 }
 
 // inputs has an entry for each pool of the selection.
-func (w *World) inputs() []Inputs {
+func (w *Snapshot) inputs() []Inputs {
 	all := make([]Inputs, len(w.selection.pools))
 	for i, pool := range w.selection.pools {
 		all[i].Object, all[i].Stored = pool, w.Stored[pool.Name]
@@ -53,14 +53,14 @@ func (w *World) inputs() []Inputs {
 		}
 		for _, outcome := range plan.Outcomes {
 			for _, i := range w.heldBy(plan, outcome) {
-				all[i].Holds = append(all[i].Holds, outcome.Source())
+				all[i].InvalidConfigs = append(all[i].InvalidConfigs, outcome.Source())
 			}
 		}
 	}
 	return all
 }
 
-func (w *World) heldBy(plan *generate.Plan, outcome *generate.Outcome) (pools []int) {
+func (w *Snapshot) heldBy(plan *generate.Plan, outcome *generate.Outcome) (pools []int) {
 	if outcome.Failure == "" {
 		return nil
 	}

@@ -12,8 +12,8 @@ import (
 	"github.com/laminate-project/laminate/pkg/input/finding"
 )
 
-// Kind is a kind of object that a world is made from.
-type Kind struct {
+// ObjectKind is a kind of object that a snapshot is made from.
+type ObjectKind struct {
 	APIVersion string
 	// New returns an empty object, of a type that Objects.Add knows.
 	New func() metav1.Object
@@ -21,18 +21,18 @@ type Kind struct {
 	Optional bool
 }
 
-// Kinds returns every such kind by its name.
-var Kinds = sync.OnceValue(func() map[string]Kind {
+// ObjectKinds returns every such kind by its name.
+var ObjectKinds = sync.OnceValue(func() map[string]ObjectKind {
 	apiVersion := mcv1.GroupVersion.String()
-	kinds := map[string]Kind{
+	kinds := map[string]ObjectKind{
 		mcv1.KindMachineConfigPool: {APIVersion: apiVersion, New: func() metav1.Object { return new(mcv1.MachineConfigPool) }},
 		mcv1.KindMachineConfig:     {APIVersion: apiVersion, New: func() metav1.Object { return new(mcv1.MachineConfig) }},
 	}
 	for _, kind := range generate.Kinds {
-		kinds[kind.Kind] = Kind{APIVersion: apiVersion, New: func() metav1.Object { return kind.New() }}
+		kinds[kind.Kind] = ObjectKind{APIVersion: apiVersion, New: func() metav1.Object { return kind.New() }}
 	}
 	for name, empty := range generate.MirrorKinds {
-		kinds[name] = Kind{APIVersion: configv1.GroupVersion.String(), New: func() metav1.Object { return empty() }, Optional: true}
+		kinds[name] = ObjectKind{APIVersion: configv1.GroupVersion.String(), New: func() metav1.Object { return empty() }, Optional: true}
 	}
 	return kinds
 })

@@ -3,10 +3,10 @@ package evaluate
 import "testing"
 
 func TestEveryKindIsFiledListedAndNamed(t *testing.T) {
-	for name, kind := range Kinds() {
+	for name, kind := range ObjectKinds() {
 		var objects Objects
 		objects.Add(kind.New())
-		if all := Settle(objects, nil).Objects.All(); len(all) != 1 || IDOf(all[0]).Kind != name {
+		if all := Converged(objects, nil).Objects.All(); len(all) != 1 || IDOf(all[0]).Kind != name {
 			t.Errorf("a %s comes back from Settle and All as %v", name, all)
 		}
 	}

@@ -19,7 +19,7 @@ import (
 // layerSet is every MachineConfig that a pool could take.
 type layerSet struct {
 	// groups gather layers that any pool takes either all or none of. Those that are as
-	// in an earlier world are that world's, in the same order.
+	// in an earlier snapshot are that snapshot's, in the same order.
 	groups   []*layerGroup
 	byObject map[*mcv1.MachineConfig]*parsedLayer
 }

@@ -29,30 +29,30 @@ func mixedPools() []*mcv1.MachineConfigPool {
 	return []*mcv1.MachineConfigPool{harness.Pool("worker"), harness.Pool("infra", "worker"), edge}
 }
 
-// applying settles a world with some objects added or replaced, as a new process would.
-func applying(world *evaluate.World, objects ...metav1.Object) *evaluate.World {
+// applying settles a snapshot with some objects added or replaced, as a new process would.
+func applying(snapshot *evaluate.Snapshot, objects ...metav1.Object) *evaluate.Snapshot {
 	next := evaluate.Objects{Pools: mixedPools()}
-	if world != nil {
-		next = world.Objects
+	if snapshot != nil {
+		next = snapshot.Objects
 	}
 	for _, object := range objects {
 		next = next.With(object)
 	}
-	return evaluate.Settle(next, nil)
+	return evaluate.Converged(next, nil)
 }
 
-func deletingSet(world *evaluate.World, name string) *evaluate.World {
-	next := world.Objects
+func deletingSet(snapshot *evaluate.Snapshot, name string) *evaluate.Snapshot {
+	next := snapshot.Objects
 	next.Configs = slices.DeleteFunc(slices.Clone(next.Configs), func(config mcv1.Config) bool { return config.GetName() == name })
-	return evaluate.Settle(next, world)
+	return evaluate.Converged(next, snapshot)
 }
 
 var mirrorHost = regexp.MustCompile(`m[0-9]+\.example`)
 
-func wantMirrors(t *testing.T, world *evaluate.World, pool, want string) {
+func wantMirrors(t *testing.T, snapshot *evaluate.Snapshot, pool, want string) {
 	t.Helper()
 	var got []string
-	for _, file := range world.Pool(pool).Config.Files {
+	for _, file := range snapshot.Pool(pool).Config.Files {
 		got = append(got, mirrorHost.FindAllString(string(file.Contents), -1)...)
 	}
 	if strings.ReplaceAll(strings.Join(got, " "), ".example", "") != want {
@@ -65,36 +65,36 @@ func digestSet(name string) finding.Object {
 }
 
 func TestEachPoolTakesOnlyItsOwnMirrors(t *testing.T) {
-	world := applying(nil, harness.DigestMirrors("a", "s.example m1.example"))
+	snapshot := applying(nil, harness.DigestMirrors("a", "s.example m1.example"))
 	for name, file := range map[string]string{"worker": mirror.CRIOFile, "infra": mirror.CRIOFile, "edge": rendered.ContainerdHostsDir + "/s.example/hosts.toml"} {
-		pool := world.Pool(name)
+		pool := snapshot.Pool(name)
 		if len(pool.Layers) != 1 || pool.Layers[0].Name != "99-"+name+"-generated-registries" || len(pool.Config.Files) != 1 || pool.Config.File(file) == nil {
 			t.Errorf("pool %s has the layers %v and the files %v", name, pool.Layers, pool.Config.Files)
 		}
 	}
-	if found := world.Findings(); len(found) > 0 || len(world.Config(digestSet("a")).Reaches) != 3 {
+	if found := snapshot.Findings(); len(found) > 0 || len(snapshot.Config(digestSet("a")).Reaches) != 3 {
 		t.Errorf("found %s", found)
 	}
 }
 
 func TestMirrorsDoNotDependOnHistory(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		world := applying(nil)
+		snapshot := applying(nil)
 		for range rapid.IntRange(1, 8).Draw(t, "steps") {
 			name := rapid.SampledFrom([]string{"a", "b", "c"}).Draw(t, "name")
 			rule := rapid.StringMatching(`[st]\.example( m[1-4]\.example){1,3}( NeverContactSource)?`).Draw(t, "rule")
 			switch rapid.IntRange(0, 2).Draw(t, "step") {
 			case 0:
-				world = applying(world, harness.DigestMirrors(name, rule))
+				snapshot = applying(snapshot, harness.DigestMirrors(name, rule))
 			case 1:
-				world = applying(world, harness.TagMirrors(name, rule))
+				snapshot = applying(snapshot, harness.TagMirrors(name, rule))
 			default:
-				world = deletingSet(world, name)
+				snapshot = deletingSet(snapshot, name)
 			}
 		}
-		fresh := evaluate.Settle(evaluate.Objects{Pools: mixedPools(), Configs: rapid.Permutation(world.Objects.Configs).Draw(t, "order")}, nil)
-		for i, pool := range world.Pools {
-			if pool.Name == "" || pool.Name != fresh.Pools[i].Name || len(pool.Layers) != min(1, len(world.Configs)) {
+		fresh := evaluate.Converged(evaluate.Objects{Pools: mixedPools(), Configs: rapid.Permutation(snapshot.Objects.Configs).Draw(t, "order")}, nil)
+		for i, pool := range snapshot.Pools {
+			if pool.Name == "" || pool.Name != fresh.Pools[i].Name || len(pool.Layers) != min(1, len(snapshot.Configs)) {
 				t.Fatalf("got %s from %v, and afresh %s", pool.Name, pool.Layers, fresh.Pools[i].Name)
 			}
 		}
@@ -102,43 +102,43 @@ func TestMirrorsDoNotDependOnHistory(t *testing.T) {
 }
 
 func TestAnInvalidSetKeepsItsLastGoodMirrorsWhileOthersChange(t *testing.T) {
-	world := applying(nil, harness.DigestMirrors("a", "s.example m1.example"), harness.DigestMirrors("b", "s.example m2.example"))
-	world = applying(world, harness.DigestMirrors("a", "s.example https://m9.example"), harness.DigestMirrors("c", "s.example m3.example"))
-	world = deletingSet(world, "b")
-	wantMirrors(t, world, "worker", "m1 m3")
-	if got := world.Config(digestSet("a")).Failure; got != generate.ReasonInvalid || len(world.Pool("worker").Holds) > 0 {
-		t.Errorf("the failure is %q and the holds are %v", got, world.Pool("worker").Holds)
+	snapshot := applying(nil, harness.DigestMirrors("a", "s.example m1.example"), harness.DigestMirrors("b", "s.example m2.example"))
+	snapshot = applying(snapshot, harness.DigestMirrors("a", "s.example https://m9.example"), harness.DigestMirrors("c", "s.example m3.example"))
+	snapshot = deletingSet(snapshot, "b")
+	wantMirrors(t, snapshot, "worker", "m1 m3")
+	if got := snapshot.Config(digestSet("a")).Failure; got != generate.ReasonInvalid || len(snapshot.Pool("worker").InvalidConfigs) > 0 {
+		t.Errorf("the failure is %q and the holds are %v", got, snapshot.Pool("worker").InvalidConfigs)
 	}
-	world = applying(world, harness.DigestMirrors("new", "s.example m4.example/"))
-	if holds := world.Pool("edge").Holds; !slices.Equal(holds, []finding.Object{digestSet("new")}) {
+	snapshot = applying(snapshot, harness.DigestMirrors("new", "s.example m4.example/"))
+	if holds := snapshot.Pool("edge").InvalidConfigs; !slices.Equal(holds, []finding.Object{digestSet("new")}) {
 		t.Errorf("a set that was never good gives the holds %v", holds)
 	}
-	wantMirrors(t, deletingSet(world, "a"), "edge", "m3")
+	wantMirrors(t, deletingSet(snapshot, "a"), "edge", "m3")
 }
 
 func TestWhatContainerdCannotExpressStopsOnlyItsPools(t *testing.T) {
-	world := applying(nil, harness.DigestMirrors("a", "s.example m1.example"))
-	world = applying(world, harness.DigestMirrors("a", "s.example m2.example", "*.t.example m3.example"))
-	wantMirrors(t, world, "worker", "m3 m2")
-	wantMirrors(t, world, "edge", "m1")
-	if config := world.Config(digestSet("a")); config.Failure != generate.ReasonUnsupported || len(config.Findings) != 1 {
+	snapshot := applying(nil, harness.DigestMirrors("a", "s.example m1.example"))
+	snapshot = applying(snapshot, harness.DigestMirrors("a", "s.example m2.example", "*.t.example m3.example"))
+	wantMirrors(t, snapshot, "worker", "m3 m2")
+	wantMirrors(t, snapshot, "edge", "m1")
+	if config := snapshot.Config(digestSet("a")); config.Failure != generate.ReasonUnsupported || len(config.Findings) != 1 {
 		t.Errorf("got %s: %s", config.Failure, config.Findings)
 	}
 	infra := harness.Pool("infra", "worker")
 	infra.Spec.ContainerRuntime = mcv1.RuntimeContainerd
-	world = applying(world, infra)
-	if pool := world.Pool("infra"); len(pool.Holds) != 1 || len(pool.Config.Files) > 0 || len(world.Pool("worker").Holds) > 0 {
-		t.Errorf("after a change of runtime the holds are %v and the files %v", pool.Holds, pool.Config.Files)
+	snapshot = applying(snapshot, infra)
+	if pool := snapshot.Pool("infra"); len(pool.InvalidConfigs) != 1 || len(pool.Config.Files) > 0 || len(snapshot.Pool("worker").InvalidConfigs) > 0 {
+		t.Errorf("after a change of runtime the holds are %v and the files %v", pool.InvalidConfigs, pool.Config.Files)
 	}
 }
 
 func TestAnotherOwnersRegistriesObjectIsLeftAlone(t *testing.T) {
-	world := applying(nil, harness.FileLayer("99-worker-generated-registries", "worker", "/etc/theirs", "m7.example"), harness.DigestMirrors("a", "s.example m1.example"))
-	wantMirrors(t, world, "worker", "m7")
-	if got := world.Config(digestSet("a")).Failure; got != generate.ReasonNameTaken || len(world.Pool("worker").Holds) != 1 {
+	snapshot := applying(nil, harness.FileLayer("99-worker-generated-registries", "worker", "/etc/theirs", "m7.example"), harness.DigestMirrors("a", "s.example m1.example"))
+	wantMirrors(t, snapshot, "worker", "m7")
+	if got := snapshot.Config(digestSet("a")).Failure; got != generate.ReasonNameTaken || len(snapshot.Pool("worker").InvalidConfigs) != 1 {
 		t.Errorf("the failure is %q", got)
 	}
-	wantMirrors(t, deletingSet(world, "a"), "worker", "m7")
+	wantMirrors(t, deletingSet(snapshot, "a"), "worker", "m7")
 }
 
 func TestSetsTooLargeToStoreKeepTheLastGoodMirrors(t *testing.T) {
@@ -146,10 +146,10 @@ func TestSetsTooLargeToStoreKeepTheLastGoodMirrors(t *testing.T) {
 	for i := range 5000 {
 		rules = append(rules, fmt.Sprintf("s.example/%x m.example/%x", sha256.Sum256(fmt.Append(nil, i)), sha256.Sum256(fmt.Append(nil, -i))))
 	}
-	world := evaluate.Settle(evaluate.Objects{Pools: mixedPools()[:1]}.With(harness.DigestMirrors("a", "s.example m1.example")), nil)
-	world = applying(world, harness.DigestMirrors("huge", rules...))
-	wantMirrors(t, world, "worker", "m1")
-	if found := world.Findings(); len(found) != 1 || found[0].Object != digestSet("huge") || !strings.Contains(found[0].Message, "too large") {
+	snapshot := evaluate.Converged(evaluate.Objects{Pools: mixedPools()[:1]}.With(harness.DigestMirrors("a", "s.example m1.example")), nil)
+	snapshot = applying(snapshot, harness.DigestMirrors("huge", rules...))
+	wantMirrors(t, snapshot, "worker", "m1")
+	if found := snapshot.Findings(); len(found) != 1 || found[0].Object != digestSet("huge") || !strings.Contains(found[0].Message, "too large") {
 		t.Errorf("found %s", found)
 	}
 }
@@ -159,14 +159,14 @@ func TestAReleasedRecordStillOpens(t *testing.T) {
 	stored.Annotations = map[string]string{mcv1.MirrorSetsAnnotation: "data:text/plain;charset=utf-8;base64," +
 		"H4sIAAAAAAAAA4uuVsrOzEtRslLyzE1MT3XJTE8tLvHNLCrKLwpOLVHSUcpLzE0FyiYCmUWlOanFSlbR1UrF+aVFySDhYr3UisTcgpxUoHQuWBdIgVKuIVw8thYIuQDVfC4+ZwAAAA=="}
 	objects := evaluate.Objects{Pools: mixedPools(), Missing: []string{configv1.KindImageDigestMirrorSet}}
-	wantMirrors(t, evaluate.Settle(objects.With(stored), nil), "worker", "m1")
+	wantMirrors(t, evaluate.Converged(objects.With(stored), nil), "worker", "m1")
 }
 
 func TestAMirrorIsTracedToItsSetAndToWhatOverridesIt(t *testing.T) {
-	world := applying(nil, harness.DigestMirrors("a", "s.example m2.example"), harness.DigestMirrors("b", "s.example m1.example m2.example"),
+	snapshot := applying(nil, harness.DigestMirrors("a", "s.example m2.example"), harness.DigestMirrors("b", "s.example m1.example m2.example"),
 		harness.FileLayer("99-zz", "infra", mirror.CRIOFile, "# none"))
 	var got []string
-	for _, claim := range world.Pool("worker").Claims {
+	for _, claim := range snapshot.Pool("worker").Claims {
 		if claim.Kind == render.KindMirror {
 			got = append(got, fmt.Sprintf("%s %s %s", claim.Part, claim.Layer.Source.Name, claim.Field()))
 		}
@@ -176,7 +176,7 @@ func TestAMirrorIsTracedToItsSetAndToWhatOverridesIt(t *testing.T) {
 	}; !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}
-	if got := world.Config(digestSet("b")).Overridden(); !slices.Equal(got, []mcv1.Override{{Pool: "infra", Setting: "s.example", By: "MachineConfig/99-zz"}}) {
+	if got := snapshot.Config(digestSet("b")).Overridden(); !slices.Equal(got, []mcv1.Override{{Pool: "infra", Setting: "s.example", By: "MachineConfig/99-zz"}}) {
 		t.Errorf("overridden: %v", got)
 	}
 }

@@ -31,7 +31,7 @@ func placementOf(object *generate.Object) placement {
 }
 
 // selection says which pools take an object. It keeps the answers of an earlier
-// world while the pools' selectors are the same.
+// snapshot while the pools' selectors are the same.
 type selection struct {
 	pools          []*mcv1.MachineConfigPool
 	selectors      []labels.Selector
@@ -53,7 +53,7 @@ func newSelection(pools []*mcv1.MachineConfigPool, earlier selection) selection 
 	return s
 }
 
-// takers returns indexes of pools, in order. Only the construction of a world may
+// takers returns indexes of pools, in order. Only the construction of a snapshot may
 // ask about a placement that is not that of a layer.
 func (s selection) takers(place placement) []int {
 	takers, known := s.known[place.key]

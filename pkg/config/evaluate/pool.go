@@ -18,7 +18,7 @@ import (
 	"github.com/laminate-project/laminate/pkg/input/finding"
 )
 
-// Pool is what a pool renders to. A later world shares it if its inputs are the same.
+// Pool is what a pool renders to. A later snapshot shares it if its inputs are the same.
 type Pool struct {
 	Inputs
 
@@ -77,7 +77,7 @@ func newPool(inputs Inputs, earlier *Pool) *Pool {
 	return pool
 }
 
-// merge redoes what the pool could not take over from an earlier world.
+// merge redoes what the pool could not take over from an earlier snapshot.
 func (p *Pool) merge() {
 	if p.merged == nil || !slices.Equal(p.merged.Layers, p.Layers) {
 		p.merged = render.Merge(p.Layers)

@@ -58,7 +58,7 @@ func (s *store) remove(object client.Object) {
 	}
 }
 
-func (s *store) evaluate(earlier *evaluate.World) *evaluate.World {
+func (s *store) evaluate(earlier *evaluate.Snapshot) *evaluate.Snapshot {
 	var objects evaluate.Objects
 	for _, object := range s.objects {
 		objects.Add(object)
@@ -67,13 +67,13 @@ func (s *store) evaluate(earlier *evaluate.World) *evaluate.World {
 }
 
 // steps lists the next writes of the controllers.
-func (s *store) steps(world *evaluate.World) (steps []func()) {
-	for _, plan := range world.Plans {
+func (s *store) steps(snapshot *evaluate.Snapshot) (steps []func()) {
+	for _, plan := range snapshot.Plans {
 		doomed := slices.Clone(plan.Leftovers)
 		for _, outcome := range plan.Outcomes {
-			for _, marks := range []*generate.Marks{outcome.Work.Record, outcome.Work.Release} {
+			for _, marks := range []*generate.MetadataPatch{outcome.Work.Record, outcome.Work.Release} {
 				if marks != nil {
-					steps = append(steps, func() { s.touch(outcome.Config, func(o client.Object) { marks.ApplyTo(o.(v1.Config)) }) })
+					steps = append(steps, func() { s.touch(outcome.CR, func(o client.Object) { marks.ApplyTo(o.(v1.Config)) }) })
 				}
 			}
 		}
@@ -87,7 +87,7 @@ func (s *store) steps(world *evaluate.World) (steps []func()) {
 			steps = append(steps, func() { s.remove(object.MachineConfig) })
 		}
 	}
-	for _, pool := range world.Pools {
+	for _, pool := range snapshot.Pools {
 		if pool.Name != "" && pool.StoredConfig(pool.Name) == nil {
 			steps = append(steps, func() { s.put(pool.Rendered()) })
 		}
@@ -95,15 +95,15 @@ func (s *store) steps(world *evaluate.World) (steps []func()) {
 	return steps
 }
 
-func (s *store) settle(world *evaluate.World) *evaluate.World {
-	for world = s.evaluate(world); len(s.steps(world)) > 0; world = s.evaluate(world) {
-		s.steps(world)[0]()
+func (s *store) settle(snapshot *evaluate.Snapshot) *evaluate.Snapshot {
+	for snapshot = s.evaluate(snapshot); len(s.steps(snapshot)) > 0; snapshot = s.evaluate(snapshot) {
+		s.steps(snapshot)[0]()
 	}
-	return world
+	return snapshot
 }
 
-// describe gives all that a controller reads of a world.
-func describe(world *evaluate.World) string {
+// describe gives all that a controller reads of a snapshot.
+func describe(snapshot *evaluate.Snapshot) string {
 	var text strings.Builder
 	names := func(objects []*generate.Object) (names []string) {
 		for _, object := range objects {
@@ -111,26 +111,26 @@ func describe(world *evaluate.World) string {
 		}
 		return slices.Sorted(slices.Values(names))
 	}
-	for _, plan := range world.Plans {
+	for _, plan := range snapshot.Plans {
 		fmt.Fprintln(&text, plan.Kind.Kind, plan.NextRank, names(plan.Leftovers), names(plan.InFlux()), plan.Dropped)
 		for _, o := range plan.Outcomes {
-			fmt.Fprintln(&text, o.Source(), o.Config.GetResourceVersion(), o.Pools, o.Failure, o.Findings, names(o.Objects),
+			fmt.Fprintln(&text, o.Source(), o.CR.GetResourceVersion(), o.Pools, o.Failure, o.Findings, names(o.Objects),
 				o.Work.Allocates, o.Work.Adopts, o.Work.Record, o.Work.Release, names(o.Work.Write), names(o.Work.Delete), names(o.Work.Waiting))
 		}
 	}
-	for _, pool := range world.Pools {
-		fmt.Fprintln(&text, pool.Object.Name, pool.Object.ResourceVersion, pool.Pending, pool.Holds, pool.Findings, pool.Configuration().Source, pool.Name, len(pool.Claims))
+	for _, pool := range snapshot.Pools {
+		fmt.Fprintln(&text, pool.Object.Name, pool.Object.ResourceVersion, pool.Pending, pool.InvalidConfigs, pool.Findings, pool.Configuration().Source, pool.Name, len(pool.Claims))
 		for _, stored := range pool.Stored {
 			fmt.Fprintln(&text, stored.Name, stored.ResourceVersion)
 		}
 	}
-	for _, config := range world.Configs {
-		fmt.Fprintln(&text, config.Source(), config.Config.GetResourceVersion(), config.Overridden())
+	for _, config := range snapshot.Configs {
+		fmt.Fprintln(&text, config.Source(), config.CR.GetResourceVersion(), config.Overridden())
 		for _, pool := range config.Reaches {
-			fmt.Fprintln(&text, pool.Object.Name, pool == world.Pool(pool.Object.Name))
+			fmt.Fprintln(&text, pool.Object.Name, pool == snapshot.Pool(pool.Object.Name))
 		}
 	}
-	fmt.Fprintln(&text, world.Findings())
+	fmt.Fprintln(&text, snapshot.Findings())
 	return text.String()
 }
 
@@ -176,15 +176,15 @@ func drawChange(t *rapid.T, object client.Object) {
 	}
 }
 
-func TestAnEarlierWorldChangesNoAnswer(t *testing.T) {
+func TestAnEarlierSnapshotChangesNoAnswer(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		s := &store{}
 		s.put(harness.Pool("worker"))
 		s.put(harness.KubeletConfig("a", "worker", "maxPods: 1"))
-		world := s.settle(nil)
+		snapshot := s.settle(nil)
 		existing := func() client.Object { return s.objects[rapid.IntRange(0, len(s.objects)-1).Draw(t, "object")] }
 		for range 25 {
-			before, described := world, describe(world)
+			before, described := snapshot, describe(snapshot)
 			switch action := oneOf(t, "put", "put", "touch", "touch", "remove", "step", "settle"); {
 			case action == "put" || len(s.objects) == 0:
 				s.put(drawObject(t))
@@ -193,17 +193,17 @@ func TestAnEarlierWorldChangesNoAnswer(t *testing.T) {
 			case action == "remove":
 				s.remove(existing())
 			case action == "settle":
-				world = s.settle(world)
-			case len(s.steps(world)) > 0:
-				rapid.SampledFrom(s.steps(world)).Draw(t, "step")()
+				snapshot = s.settle(snapshot)
+			case len(s.steps(snapshot)) > 0:
+				rapid.SampledFrom(s.steps(snapshot)).Draw(t, "step")()
 			}
 			s.objects = rapid.Permutation(s.objects).Draw(t, "order")
-			world = s.evaluate(world)
-			if got, want := describe(world), describe(s.evaluate(nil)); got != want {
-				t.Fatalf("with an earlier world:\n%s\nwithout:\n%s", got, want)
+			snapshot = s.evaluate(snapshot)
+			if got, want := describe(snapshot), describe(s.evaluate(nil)); got != want {
+				t.Fatalf("with an earlier snapshot:\n%s\nwithout:\n%s", got, want)
 			}
 			if describe(before) != described {
-				t.Fatal("the earlier world was modified")
+				t.Fatal("the earlier snapshot was modified")
 			}
 		}
 	})
@@ -217,7 +217,7 @@ func TestAnEditTouchesOnlyItsOwnPools(t *testing.T) {
 		s.put(harness.FileLayer(pool.Name, pool.Name, "/etc/a", ""))
 	}
 	before := s.settle(nil)
-	edited := before.Config(finding.Object{Kind: v1.KindKubeletConfig, Name: "worker"}).Config.DeepCopyObject().(*v1.KubeletConfig)
+	edited := before.Config(finding.Object{Kind: v1.KindKubeletConfig, Name: "worker"}).CR.DeepCopyObject().(*v1.KubeletConfig)
 	edited.Spec.KubeletConfig = harness.Raw("maxPods: 2")
 	s.put(edited)
 	after := s.settle(before)

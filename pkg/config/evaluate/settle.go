@@ -9,16 +9,16 @@ import (
 	"github.com/laminate-project/laminate/pkg/config/generate"
 )
 
-// Settle evaluates objects as they will be once the controller has done its work:
+// Converged evaluates objects as they will be once the controller has done its work:
 // it carries out the generator's plans in memory. No pool of the result is pending.
-// An earlier world, which may be nil, only saves work.
-func Settle(objects Objects, earlier *World) *World {
-	earlier = cmp.Or(earlier, &World{})
+// An earlier snapshot, which may be nil, only saves work.
+func Converged(objects Objects, earlier *Snapshot) *Snapshot {
+	earlier = cmp.Or(earlier, &Snapshot{})
 	for last := earlier.Plans; ; {
 		last = plans(objects, last)
 		next, changed := carryOut(objects, last)
 		if !changed {
-			return newWorld(objects, last, earlier)
+			return newSnapshot(objects, last, earlier)
 		}
 		objects = next
 	}
@@ -33,14 +33,14 @@ func carryOut(objects Objects, plans []*generate.Plan) (next Objects, changed bo
 	for _, plan := range plans {
 		doomed := slices.Clone(plan.Leftovers)
 		for _, outcome := range plan.Outcomes {
-			work, config := outcome.Work, outcome.Config
-			for _, marks := range []*generate.Marks{work.Record, work.Release} {
+			work, config := outcome.Work, outcome.CR
+			for _, marks := range []*generate.MetadataPatch{work.Record, work.Release} {
 				if marks != nil {
 					config = config.DeepCopyObject().(mcv1.Config)
 					marks.ApplyTo(config)
 				}
 			}
-			next.Configs, changed = append(next.Configs, config), changed || config != outcome.Config
+			next.Configs, changed = append(next.Configs, config), changed || config != outcome.CR
 		}
 		for _, work := range plan.Works() {
 			for _, object := range work.Write {

@@ -71,11 +71,11 @@ func checkPin(pool, pin string, open func(string) error) (problems finding.List,
 
 // Render returns what became of the pool's objects, as a rollout needs it.
 func (p *Pool) Render(target Target) rollout.Render {
-	return rollout.Render{Name: p.Name, Findings: target.Findings, Pending: p.Pending || target.Moving, Holds: p.Holds}
+	return rollout.Render{Name: p.Name, Findings: target.Findings, Pending: p.Pending || target.Moving, InvalidConfigs: p.InvalidConfigs}
 }
 
-// RenderedConfigs returns the world's rendered configs, by name.
-func (w *World) RenderedConfigs() map[string]*mcv1.MachineConfig {
+// RenderedConfigs returns the snapshot's rendered configs, by name.
+func (w *Snapshot) RenderedConfigs() map[string]*mcv1.MachineConfig {
 	configs := map[string]*mcv1.MachineConfig{}
 	for _, family := range w.Stored {
 		for _, config := range family {

@@ -52,33 +52,33 @@ func asObjects[T metav1.Object](list []T) []metav1.Object {
 	return objects
 }
 
-// World is a set of objects and all that follows from them. It never changes, and
-// nothing may modify the objects in it: a later world takes an object at the same address
+// Snapshot is a set of objects and all that follows from them. It never changes, and
+// nothing may modify the objects in it: a later snapshot takes an object at the same address
 // to be unchanged, and shares what followed from it.
-type World struct {
+type Snapshot struct {
 	Objects Objects
 	// Plans has an entry for each of generate.Kinds, and then for generate.Registries.
 	Plans []*generate.Plan
 	// Pools are those not being deleted, by name.
 	Pools []*Pool
 	// Configs are the config CRs not being deleted, in the order of their plans.
-	Configs []*Config
+	Configs []*ConfigResult
 	// Stored holds the rendered configs by the pool in their name, which may be gone.
 	Stored map[string][]*mcv1.MachineConfig
 
 	layers    layerSet
 	selection selection
-	configs   map[finding.Object]*Config
+	configs   map[finding.Object]*ConfigResult
 }
 
-// New evaluates objects as they are. An earlier world, which may be nil, only saves work.
-func New(objects Objects, earlier *World) *World {
-	earlier = cmp.Or(earlier, &World{})
-	return newWorld(objects, plans(objects, earlier.Plans), earlier)
+// New evaluates objects as they are. An earlier snapshot, which may be nil, only saves work.
+func New(objects Objects, earlier *Snapshot) *Snapshot {
+	earlier = cmp.Or(earlier, &Snapshot{})
+	return newSnapshot(objects, plans(objects, earlier.Plans), earlier)
 }
 
-func newWorld(objects Objects, plans []*generate.Plan, earlier *World) *World {
-	w := &World{
+func newSnapshot(objects Objects, plans []*generate.Plan, earlier *Snapshot) *Snapshot {
+	w := &Snapshot{
 		Objects: objects, Plans: plans, Stored: storedByPool(objects.MachineConfigs),
 		layers:    newLayerSet(objects.MachineConfigs, plans, earlier.layers),
 		selection: newSelection(livePools(objects), earlier.selection),
@@ -108,7 +108,7 @@ func livePools(objects Objects) []*mcv1.MachineConfigPool {
 }
 
 // Pool returns the pool of a name, or nil.
-func (w *World) Pool(name string) *Pool {
+func (w *Snapshot) Pool(name string) *Pool {
 	i, found := slices.BinarySearchFunc(w.Pools, name, func(pool *Pool, name string) int { return strings.Compare(pool.Object.Name, name) })
 	if !found {
 		return nil
@@ -117,4 +117,4 @@ func (w *World) Pool(name string) *Pool {
 }
 
 // Config returns a config CR, or nil.
-func (w *World) Config(source finding.Object) *Config { return w.configs[source] }
+func (w *Snapshot) Config(source finding.Object) *ConfigResult { return w.configs[source] }

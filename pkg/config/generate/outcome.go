@@ -22,7 +22,7 @@ const (
 
 // Outcome is what becomes of one CR.
 type Outcome struct {
-	Config mcv1.Config
+	CR mcv1.Config
 	// Pools names those that it selects.
 	Pools []string
 	// Failure is the reason why it is not generated, or empty.
@@ -48,15 +48,15 @@ func (o *Outcome) atRest() bool { return o.Failure == "" && o.Done() && !o.Delet
 
 // Source names the CR.
 func (o *Outcome) Source() finding.Object {
-	return finding.Object{Kind: o.Config.ConfigKind(), Name: o.Config.GetName()}
+	return finding.Object{Kind: o.CR.ConfigKind(), Name: o.CR.GetName()}
 }
 
 // Deleting reports whether the CR is on its way out.
-func (o *Outcome) Deleting() bool { return o.Config.GetDeletionTimestamp() != nil }
+func (o *Outcome) Deleting() bool { return o.CR.GetDeletionTimestamp() != nil }
 
 // orphaning reports a deletion with --cascade=orphan, which leaves the objects.
 func (o *Outcome) orphaning() bool {
-	return o.Deleting() && slices.Contains(o.Config.GetFinalizers(), metav1.FinalizerOrphanDependents)
+	return o.Deleting() && slices.Contains(o.CR.GetFinalizers(), metav1.FinalizerOrphanDependents)
 }
 
 // ObjectFor returns the object that the CR should have for a pool, or nil.

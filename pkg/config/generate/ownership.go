@@ -30,9 +30,9 @@ type Object struct {
 func (o *Outcome) newObject(name, pool string, spec mcv1.MachineConfigSpec) *Object {
 	owner := metav1.OwnerReference{
 		APIVersion: mcv1.GroupVersion.String(),
-		Kind:       o.Config.ConfigKind(),
-		Name:       o.Config.GetName(),
-		UID:        o.Config.GetUID(),
+		Kind:       o.CR.ConfigKind(),
+		Name:       o.CR.GetName(),
+		UID:        o.CR.GetUID(),
 		Controller: ptr.To(true),
 	}
 	return &Object{Pool: pool, Owner: owner.Name, outcome: o, MachineConfig: &mcv1.MachineConfig{
@@ -87,7 +87,7 @@ func (p *Plan) findOwners(objects []*Object) {
 		object := &Object{MachineConfig: known.MachineConfig, Pool: known.Pool, Owner: p.Kind.referredOwner(known.MachineConfig)}
 		p.objects[object.Name] = object
 		if heir := p.byName[p.Kind.source(object.MachineConfig)]; object.Owner == "" && heir != nil && p.Kind.mayAdopt(heir, object) {
-			object.Owner = heir.Config.GetName()
+			object.Owner = heir.CR.GetName()
 		}
 		if object.outcome = p.byName[object.Owner]; object.outcome != nil {
 			object.outcome.owned = append(object.outcome.owned, object)
@@ -119,7 +119,7 @@ func (k *Kind) referredOwner(object *mcv1.MachineConfig) (name string) {
 // owner reference. A hand edit or a backup does that, and the CR then still records
 // the object. So does --cascade=orphan, after which no live CR does.
 func (k *Kind) mayAdopt(heir *Outcome, object *Object) bool {
-	return !heir.Deleting() && metav1.GetControllerOfNoCopy(object) == nil && k.MayWant(heir.Config, object.Name)
+	return !heir.Deleting() && metav1.GetControllerOfNoCopy(object) == nil && k.MayWant(heir.CR, object.Name)
 }
 
 // settleClaims fails each CR that asks for a name that it cannot have. A failed CR
@@ -166,7 +166,7 @@ func (p *Plan) failRivals() (failed bool) {
 	for _, recordedOnly := range []bool{true, false} {
 		for _, o := range p.open {
 			for _, wanted := range o.Objects {
-				if recordedOnly && !slices.Contains(o.Config.GetFinalizers(), p.Kind.finalizer(wanted.Name)) {
+				if recordedOnly && !slices.Contains(o.CR.GetFinalizers(), p.Kind.finalizer(wanted.Name)) {
 					continue
 				}
 				if holder := holders[wanted.Name]; holder != nil && holder != o && o.Failure == "" {

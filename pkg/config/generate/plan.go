@@ -27,8 +27,8 @@ type Plan struct {
 	Shared Work
 	// Dropped are the mirror sets that Shared takes out, because they are gone.
 	Dropped []finding.Object
-	// Bereft are the pools that lose a set which went with its CRD, and did not come back with it.
-	Bereft []*mcv1.MachineConfigPool
+	// PoolsLosingMirrors are the pools that lose a set which went with its CRD, and did not come back with it.
+	PoolsLosingMirrors []*mcv1.MachineConfigPool
 
 	pools   []*mcv1.MachineConfigPool
 	objects map[string]*Object
@@ -72,8 +72,8 @@ func (p *Plan) addOutcomes(configs []mcv1.Config, stirred sets.Set[string], earl
 	for _, config := range p.Kind.inCreationOrder(configs) {
 		name := config.GetName()
 		o := earlier.byName[name]
-		if o == nil || o.Config != config || !o.atRest() || !samePools || stirred.Has(name) || slices.ContainsFunc(o.owned, changed) {
-			o = &Outcome{Config: config, translation: p.Kind.translationOf(config, o)}
+		if o == nil || o.CR != config || !o.atRest() || !samePools || stirred.Has(name) || slices.ContainsFunc(o.owned, changed) {
+			o = &Outcome{CR: config, translation: p.Kind.translationOf(config, o)}
 			p.open = append(p.open, o)
 		}
 		p.Outcomes, p.byName[name] = append(p.Outcomes, o), o
@@ -110,7 +110,7 @@ func (k *Kind) inCreationOrder(configs []mcv1.Config) []mcv1.Config {
 }
 
 func (k *Kind) translationOf(config mcv1.Config, earlier *Outcome) *translation {
-	if earlier != nil && mcv1.SameSpec(config, earlier.Config) {
+	if earlier != nil && mcv1.SameSpec(config, earlier.CR) {
 		return earlier.translation
 	}
 	return k.newTranslation(config)
@@ -131,7 +131,7 @@ func (p *Plan) rank(objects []*Object) {
 		return
 	}
 	for _, o := range p.Outcomes {
-		p.NextRank = max(p.NextRank, p.Kind.RankAbove(o.Config))
+		p.NextRank = max(p.NextRank, p.Kind.RankAbove(o.CR))
 	}
 	p.NextRank = max(p.NextRank, p.Kind.rankAboveAll(objects))
 	for i, o := range unranked {
@@ -144,13 +144,13 @@ var suffixPath = field.NewPath("metadata", "annotations").Key(mcv1.SuffixAnnotat
 // recordedRank reads the annotation or, where an edit dropped it, recovers the
 // rank from the CR's objects and finalizers.
 func (p *Plan) recordedRank(o *Outcome) int {
-	if suffix, recorded := o.Config.GetAnnotations()[mcv1.SuffixAnnotation]; recorded {
+	if suffix, recorded := o.CR.GetAnnotations()[mcv1.SuffixAnnotation]; recorded {
 		if rankOf(suffix) == noRank {
 			o.fail(ReasonInvalidSuffix, suffixPath, "%.20q is not a suffix: %s", suffix, suffixAdvice(suffix))
 		}
 		return rankOf(suffix)
 	}
-	return max(p.Kind.RankAbove(o.Config), p.Kind.rankAboveAll(o.owned)) - 1
+	return max(p.Kind.RankAbove(o.CR), p.Kind.rankAboveAll(o.owned)) - 1
 }
 
 func (o *Outcome) allocate(rank int) {

@@ -69,13 +69,13 @@ func PlanRegistries(configs []mcv1.Config, missing []string, pools []*mcv1.Machi
 func (p *registriesPlanner) addSets(configs []mcv1.Config) {
 	for _, config := range configs {
 		if _, isSet := config.(configv1.MirrorSet); isSet {
-			p.Outcomes = append(p.Outcomes, &Outcome{Config: config, shared: &p.Shared})
+			p.Outcomes = append(p.Outcomes, &Outcome{CR: config, shared: &p.Shared})
 		}
 	}
 	slices.SortFunc(p.Outcomes, func(a, b *Outcome) int { return byName(a.Source(), b.Source()) })
 	for _, o := range p.Outcomes {
 		if !o.Deleting() {
-			set := p.check(o.Config.(configv1.MirrorSet))
+			set := p.check(o.CR.(configv1.MirrorSet))
 			p.live[set.Object], p.current = o, append(p.current, set)
 			p.report(set.Object, ReasonInvalid, set.findings...)
 		}
@@ -157,8 +157,8 @@ func (p *registriesPlanner) lastGood(pool *mcv1.MachineConfigPool, existing *Obj
 		if !slices.Contains(p.Dropped, set.Object) {
 			p.Dropped = append(p.Dropped, set.Object)
 		}
-		if set.Lost && !slices.Contains(p.Bereft, pool) {
-			p.Bereft = append(p.Bereft, pool)
+		if set.Lost && !slices.Contains(p.PoolsLosingMirrors, pool) {
+			p.PoolsLosingMirrors = append(p.PoolsLosingMirrors, pool)
 		}
 	}
 	return kept

@@ -23,26 +23,26 @@ type Work struct {
 	Adopts bool
 
 	// Record adds the suffix and finalizers to the CR.
-	Record *Marks
+	Record *MetadataPatch
 	// Write holds objects to create or, if they have a resourceVersion, to update.
 	Write []*Object
 	// Delete holds objects to delete.
 	Delete []*Object
 	// Release drops the finalizers of objects that are gone.
-	Release *Marks
+	Release *MetadataPatch
 
 	// Waiting holds objects to create once their last owner has deleted them.
 	Waiting []*Object
 }
 
-// Marks are the annotations and finalizers of a CR.
-type Marks struct {
+// MetadataPatch are the annotations and finalizers of a CR.
+type MetadataPatch struct {
 	Annotations map[string]string
 	Finalizers  []string
 }
 
 // ApplyTo sets the marks on a CR.
-func (m *Marks) ApplyTo(config mcv1.Config) {
+func (m *MetadataPatch) ApplyTo(config mcv1.Config) {
 	config.SetAnnotations(maps.Clone(m.Annotations))
 	config.SetFinalizers(slices.Clone(m.Finalizers))
 }
@@ -81,7 +81,7 @@ func (p *Plan) planWork(o *Outcome) {
 		if existing := p.objects[wanted.Name]; existing != nil && existing.outcome != o {
 			o.Work.Waiting = append(o.Work.Waiting, wanted)
 		} else if o.Work.sync(existing, wanted) && existing != nil {
-			o.Work.Adopts = o.Work.Adopts || !metav1.IsControlledBy(existing, o.Config)
+			o.Work.Adopts = o.Work.Adopts || !metav1.IsControlledBy(existing, o.CR)
 		}
 	}
 	for _, object := range o.owned {
@@ -142,10 +142,10 @@ func updated(existing, wanted *Object) *Object {
 }
 
 func (p *Plan) planMarks(o *Outcome) {
-	marks := Marks{Annotations: o.Config.GetAnnotations(), Finalizers: slices.Clone(o.Config.GetFinalizers())}
+	marks := MetadataPatch{Annotations: o.CR.GetAnnotations(), Finalizers: slices.Clone(o.CR.GetFinalizers())}
 	if _, recorded := marks.Annotations[mcv1.SuffixAnnotation]; !recorded && !o.Deleting() && o.rank != noRank {
 		marks.Annotations = map[string]string{mcv1.SuffixAnnotation: Suffix(o.rank)}
-		maps.Copy(marks.Annotations, o.Config.GetAnnotations())
+		maps.Copy(marks.Annotations, o.CR.GetAnnotations())
 		o.Work.Record = &marks
 	}
 	needed := map[string]bool{}
@@ -161,6 +161,6 @@ func (p *Plan) planMarks(o *Outcome) {
 		return isOurs && !needed[finalizer]
 	})
 	if len(remaining) < len(marks.Finalizers) {
-		o.Work.Release = &Marks{Annotations: marks.Annotations, Finalizers: remaining}
+		o.Work.Release = &MetadataPatch{Annotations: marks.Annotations, Finalizers: remaining}
 	}
 }

@@ -56,8 +56,8 @@ func ParseDocument(text []byte) (map[string]any, error) {
 	if len(text) > maxDocumentSize {
 		return nil, errDocumentSize
 	}
-	documents, doubts, err := yamldoc.Split(text)
-	if err := refusal(doubts, err); err != nil {
+	documents, warnings, err := yamldoc.Split(text)
+	if err := refusal(warnings, err); err != nil {
 		return nil, err
 	}
 	var result map[string]any
@@ -66,8 +66,8 @@ func ParseDocument(text []byte) (map[string]any, error) {
 		if size += candidate.Aliased(); size > maxDocumentSize {
 			return nil, fmt.Errorf("%w with its aliases", errDocumentSize)
 		}
-		value, doubts, err := candidate.Decode()
-		if err := refusal(doubts, err); err != nil {
+		value, warnings, err := candidate.Decode()
+		if err := refusal(warnings, err); err != nil {
 			return nil, err
 		}
 		switch object, isObject := value.(map[string]any); {
@@ -92,12 +92,12 @@ func ParseDocument(text []byte) (map[string]any, error) {
 var errDocumentSize = fmt.Errorf("it is larger than %d MiB", maxDocumentSize>>20)
 
 // refusal makes an error of any loss, since the result is written to nodes.
-func refusal(doubts []yamldoc.Doubt, err error) error {
+func refusal(warnings []yamldoc.Warning, err error) error {
 	if syntax, ok := errors.AsType[*yamldoc.SyntaxError](err); ok {
 		return fmt.Errorf("it is neither YAML nor JSON at its line %d", syntax.Line)
 	}
-	if i := slices.IndexFunc(doubts, func(doubt yamldoc.Doubt) bool { return doubt.Lossy }); i >= 0 {
-		return fmt.Errorf("at its line %d, %s", doubts[i].Line, doubts[i].Message)
+	if i := slices.IndexFunc(warnings, func(doubt yamldoc.Warning) bool { return doubt.Lossy }); i >= 0 {
+		return fmt.Errorf("at its line %d, %s", warnings[i].Line, warnings[i].Message)
 	}
 	return err
 }

@@ -90,10 +90,10 @@ func (r *reconciler) sync(ctx context.Context) error {
 
 func (r *reconciler) readable(ctx context.Context, granted []string) ([]string, error) {
 	var names []string
-	err := r.fleet.Read(ctx, func(world *evaluate.World, f *rollout.Fleet) {
+	err := r.fleet.Read(ctx, func(snapshot *evaluate.Snapshot, f *rollout.Fleet) {
 		var unproven []string
 		names, unproven = f.Readable(granted)
-		for _, config := range world.Objects.MachineConfigs {
+		for _, config := range snapshot.Objects.MachineConfigs {
 			if slices.Contains(unproven, config.Name) && rollout.RolledOut(config) != "" {
 				names = append(names, config.Name)
 			}

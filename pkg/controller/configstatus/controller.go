@@ -37,7 +37,7 @@ type controller struct {
 	fleet  *fleet.Tracker
 	// waitingSince holds the CRs whose status is being put off.
 	waitingSince map[types.UID]time.Time
-	rest         pass.Rest[task]
+	rest         pass.SkipUnchanged[task]
 }
 
 // Setup adds the controller to a manager.
@@ -59,16 +59,16 @@ func onNodeDone(change *rollout.NodeChange) string {
 
 // task is all that a CR's status follows from.
 type task struct {
-	*evaluate.Config
+	*evaluate.ConfigResult
 	// allRun has a letter for each pool reached, which says whether its nodes all run its render.
 	allRun string
 }
 
 func (c *controller) sync(ctx context.Context, _ string) (again time.Duration, err error) {
-	var world *evaluate.World
+	var snapshot *evaluate.Snapshot
 	reach := rollout.Reach{}
-	if err := c.fleet.Read(ctx, func(w *evaluate.World, f *rollout.Fleet) {
-		world = w
+	if err := c.fleet.Read(ctx, func(w *evaluate.Snapshot, f *rollout.Fleet) {
+		snapshot = w
 		for _, pool := range w.Pools {
 			reach[pool.Object.Name] = &rollout.PoolReach{Pool: pool.Object, AllRun: f.AllRun(pool.Object.Name, pool.Name)}
 		}
@@ -76,7 +76,7 @@ func (c *controller) sync(ctx context.Context, _ string) (again time.Duration, e
 		return 0, err
 	}
 	moving := map[*evaluate.Pool]bool{}
-	for _, pool := range world.Pools {
+	for _, pool := range snapshot.Pools {
 		target, err := c.fleet.View.Target(ctx, pool)
 		if err != nil {
 			return 0, err
@@ -85,18 +85,18 @@ func (c *controller) sync(ctx context.Context, _ string) (again time.Duration, e
 	}
 	now := metav1.Now()
 	var tasks []task
-	for _, config := range c.due(world.Configs, moving, now.Time) {
+	for _, config := range c.due(snapshot.Configs, moving, now.Time) {
 		tasks = append(tasks, newTask(config, reach))
 	}
-	if len(tasks) < len(world.Configs) {
+	if len(tasks) < len(snapshot.Configs) {
 		again = pass.Patience
 	}
 	return again, c.rest.Each(tasks, func(t task) (rests bool, err error) {
-		return true, c.write(ctx, t.Config.Config, statusOf(t.Config, reach, now))
+		return true, c.write(ctx, t.ConfigResult.CR, statusOf(t.ConfigResult, reach, now))
 	})
 }
 
-func newTask(config *evaluate.Config, reach rollout.Reach) task {
+func newTask(config *evaluate.ConfigResult, reach rollout.Reach) task {
 	var allRun []byte
 	for _, pool := range config.Reaches {
 		allRun = append(allRun, strconv.FormatBool(reach[pool.Object.Name].AllRun)[0])
@@ -105,12 +105,12 @@ func newTask(config *evaluate.Config, reach rollout.Reach) task {
 }
 
 // due leaves out the CRs that other controllers are still working on, until patience runs out.
-func (c *controller) due(configs []*evaluate.Config, moving map[*evaluate.Pool]bool, now time.Time) (due []*evaluate.Config) {
+func (c *controller) due(configs []*evaluate.ConfigResult, moving map[*evaluate.Pool]bool, now time.Time) (due []*evaluate.ConfigResult) {
 	before := c.waitingSince
 	c.waitingSince = map[types.UID]time.Time{}
 	for _, config := range configs {
 		if !config.Done() || slices.ContainsFunc(config.Reaches, func(pool *evaluate.Pool) bool { return moving[pool] }) {
-			uid := config.Config.GetUID()
+			uid := config.CR.GetUID()
 			c.waitingSince[uid] = cmp.Or(before[uid], now)
 			if waited := now.Sub(c.waitingSince[uid]); waited < pass.Patience || config.Work.Allocates && waited < suffixPatience {
 				continue
@@ -128,7 +128,7 @@ func (c *controller) write(ctx context.Context, config mcv1.Config, status mcv1.
 	next := config.DeepCopyObject().(mcv1.Config)
 	*next.ConfigStatus() = status
 	var options []client.SubResourcePatchOption
-	if evaluate.Kinds()[next.ConfigKind()].Optional { // or the manager's cache would start to watch it, for good
+	if evaluate.ObjectKinds()[next.ConfigKind()].Optional { // or the manager's cache would start to watch it, for good
 		options = append(options, client.DisableReadYourWritesConsistency)
 	}
 	if err := c.client.Status().Patch(ctx, next, pass.From(config), options...); err != nil {

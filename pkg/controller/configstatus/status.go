@@ -16,9 +16,9 @@ import (
 // maxOverridden keeps the status of a CR that loses in many pools small.
 const maxOverridden = 200
 
-func statusOf(config *evaluate.Config, reach rollout.Reach, now metav1.Time) mcv1.ConfigStatus {
-	old := config.Config.ConfigStatus()
-	status := mcv1.ConfigStatus{ObservedGeneration: config.Config.GetGeneration(), Overridden: config.Overridden()}
+func statusOf(config *evaluate.ConfigResult, reach rollout.Reach, now metav1.Time) mcv1.ConfigStatus {
+	old := config.CR.ConfigStatus()
+	status := mcv1.ConfigStatus{ObservedGeneration: config.CR.GetGeneration(), Overridden: config.Overridden()}
 	for _, pool := range config.Reaches {
 		status.Pools = append(status.Pools, pool.Object.Name)
 	}
@@ -27,14 +27,14 @@ func statusOf(config *evaluate.Config, reach rollout.Reach, now metav1.Time) mcv
 		status.Overridden = old.Overridden // the pool keeps its target, so the same settings lose
 	}
 	conditions := generated(config)
-	applied := reach.Applied(config.Config, &status, conditions[0])
+	applied := reach.Applied(config.CR, &status, conditions[0])
 	status.Conditions = old.Conditions.Next(status.ObservedGeneration, now, append([]metav1.Condition{applied}, conditions...)...)
 	return status
 }
 
 // generated returns Accepted, Success and Failure. The true one of those two comes
 // last, which is where tools written for OpenShift look.
-func generated(config *evaluate.Config) []metav1.Condition {
+func generated(config *evaluate.ConfigResult) []metav1.Condition {
 	var names []string
 	for _, object := range config.Objects {
 		names = append(names, object.Name)

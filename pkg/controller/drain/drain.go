@@ -66,7 +66,7 @@ func (r *reconciler) sync(ctx context.Context, name string) (again time.Duration
 	}
 	var action rollout.DrainAction
 	var wake time.Time
-	err = r.fleet.Read(ctx, func(_ *evaluate.World, f *rollout.Fleet) { action, wake = f.NextDrainAction(state, time.Now()) })
+	err = r.fleet.Read(ctx, func(_ *evaluate.Snapshot, f *rollout.Fleet) { action, wake = f.NextDrainAction(state, time.Now()) })
 	if err != nil {
 		return 0, err
 	}
@@ -101,7 +101,7 @@ func (r *reconciler) drain(ctx context.Context, node *corev1.Node) (time.Duratio
 			return 0, err
 		}
 		if blocker := blockers[node.Name]; blocker != nil {
-			return blockedPoll, r.report(ctx, node, blocker.Why().String())
+			return blockedPoll, r.report(ctx, node, blocker.Reason().String())
 		}
 	}
 	if err := r.patch(ctx, node, startClock, cordon, stampOnce(mcv1.EvictingAnnotation)); err != nil {

@@ -49,22 +49,22 @@ func Setup(mgr manager.Manager, v *view.View) error {
 }
 
 func (c *controller) sync(ctx context.Context, kind string) (time.Duration, error) {
-	world, err := c.view.World(ctx)
+	snapshot, err := c.view.Snapshot(ctx)
 	if err != nil {
 		return 0, err
 	}
-	plan := world.Plans[slices.IndexFunc(world.Plans, func(plan *generate.Plan) bool { return plan.Kind.Kind == kind })]
+	plan := snapshot.Plans[slices.IndexFunc(snapshot.Plans, func(plan *generate.Plan) bool { return plan.Kind.Kind == kind })]
 	if plan.Kind == generate.Registries {
 		return 0, c.syncShared(ctx, plan)
 	}
 	var jobs []*job
 	for _, outcome := range plan.Outcomes {
 		if !outcome.Work.Done() {
-			jobs = append(jobs, &job{Work: outcome.Work, config: outcome.Config.DeepCopyObject().(mcv1.Config)})
+			jobs = append(jobs, &job{Work: outcome.Work, config: outcome.CR.DeepCopyObject().(mcv1.Config)})
 		}
 	}
 	allocation := c.allocate(ctx, plan, jobs)
-	confirmPools := sync.OnceValue(func() error { return c.view.ConfirmPools(ctx, world) })
+	confirmPools := sync.OnceValue(func() error { return c.view.ConfirmPools(ctx, snapshot) })
 	return 0, errors.Join(allocation,
 		pass.Each(jobs, func(job *job) error { return c.report(job.config, c.finish(ctx, job, confirmPools)) }),
 		pass.Each(plan.Leftovers, func(object *generate.Object) error { return c.removeLeftover(ctx, plan.Kind, object) }),
@@ -132,12 +132,12 @@ func (c *controller) syncShared(ctx context.Context, plan *generate.Plan) error 
 	if err := pass.Each(plan.Dropped, func(set finding.Object) error { return c.confirmDropped(ctx, set) }); err != nil {
 		return err
 	}
-	if err := pass.Each(plan.Bereft, func(pool *mcv1.MachineConfigPool) error { return pass.HoldForLostObjects(ctx, c.client, pool) }); err != nil {
+	if err := pass.Each(plan.PoolsLosingMirrors, func(pool *mcv1.MachineConfigPool) error { return pass.HoldForLostObjects(ctx, c.client, pool) }); err != nil {
 		return err
 	}
 	err := c.store(ctx, &plan.Shared)
 	for _, outcome := range plan.Outcomes {
-		_ = c.report(outcome.Config, err)
+		_ = c.report(outcome.CR, err)
 	}
 	return err
 }
@@ -149,7 +149,7 @@ func (c *controller) store(ctx context.Context, work *generate.Work) error {
 	)
 }
 
-func (c *controller) mark(ctx context.Context, config mcv1.Config, marks *generate.Marks) error {
+func (c *controller) mark(ctx context.Context, config mcv1.Config, marks *generate.MetadataPatch) error {
 	if marks == nil {
 		return nil
 	}

@@ -30,7 +30,7 @@ func TestAFailureDoesNotPutOffATimer(t *testing.T) {
 }
 
 func TestOnlyItemsThatRestedAreLeftOut(t *testing.T) {
-	var rest Rest[string]
+	var rest SkipUnchanged[string]
 	run := func(items ...string) (done []string) {
 		var mutex sync.Mutex
 		_ = rest.Each(items, func(item string) (bool, error) {

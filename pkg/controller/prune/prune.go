@@ -56,21 +56,21 @@ type family struct {
 }
 
 func (c *controller) sync(ctx context.Context, _ string) (time.Duration, error) {
-	var world *evaluate.World
+	var snapshot *evaluate.Snapshot
 	var used sets.Set[string]
-	if err := c.fleet.Read(ctx, func(w *evaluate.World, f *rollout.Fleet) { world, used = w, f.InUse() }); err != nil {
+	if err := c.fleet.Read(ctx, func(w *evaluate.Snapshot, f *rollout.Fleet) { snapshot, used = w, f.InUse() }); err != nil {
 		return 0, err
 	}
 	named := sync.OnceValues(func() (sets.Set[string], error) { return c.namedByNodes(ctx) })
 	var families []family
-	for pool, configs := range world.Stored {
-		families = append(families, family{world.Pool(pool), configs, named})
+	for pool, configs := range snapshot.Stored {
+		families = append(families, family{snapshot.Pool(pool), configs, named})
 	}
 	return 0, pass.Each(families, func(f family) error { return c.syncFamily(ctx, f, used) })
 }
 
 // syncFamily deletes only what an earlier pass released. A revert is then either in
-// this pass's world, or the render controller sees the finalizer gone and puts it
+// this pass's snapshot, or the render controller sees the finalizer gone and puts it
 // back, which fails the precondition of the delete.
 func (c *controller) syncFamily(ctx context.Context, f family, used sets.Set[string]) error {
 	current := ""

@@ -31,7 +31,7 @@ type controller struct {
 	view   *view.View
 	events pass.Events
 
-	rest    pass.Rest[*evaluate.Pool]
+	rest    pass.SkipUnchanged[*evaluate.Pool]
 	metrics collector
 }
 
@@ -47,14 +47,14 @@ func Setup(mgr manager.Manager, v *view.View) error {
 }
 
 func (c *controller) sync(ctx context.Context, _ string) (time.Duration, error) {
-	world, err := c.view.World(ctx)
+	snapshot, err := c.view.Snapshot(ctx)
 	if err != nil {
 		return 0, err
 	}
-	c.metrics.world.Store(world)
-	confirm := c.newConfirmations(ctx, world)
-	return 0, c.rest.Each(world.Pools, func(pool *evaluate.Pool) (bool, error) {
-		// What this pass creates could be gone again before any world has shown it.
+	c.metrics.snapshot.Store(snapshot)
+	confirm := c.newConfirmations(ctx, snapshot)
+	return 0, c.rest.Each(snapshot.Pools, func(pool *evaluate.Pool) (bool, error) {
+		// What this pass creates could be gone again before any snapshot has shown it.
 		stored := pool.Name == "" || pool.StoredConfig(pool.Name) != nil
 		return stored, c.events.Failed(ctx, pool.Object, "RenderFailed", c.syncPool(ctx, pool, confirm))
 	})

@@ -17,10 +17,10 @@ var (
 	heldPools     = prometheus.NewDesc("laminate_pool_held", "1 while a pool is paused or held.", []string{"pool"}, nil)
 )
 
-// collector describes the world of the last pass, so it costs nothing between
+// collector describes the snapshot of the last pass, so it costs nothing between
 // scrapes, leaves no series of a deleted object, and is silent on a standby.
 type collector struct {
-	world atomic.Pointer[evaluate.World]
+	snapshot atomic.Pointer[evaluate.Snapshot]
 }
 
 func (*collector) Describe(descriptions chan<- *prometheus.Desc) {
@@ -30,8 +30,8 @@ func (*collector) Describe(descriptions chan<- *prometheus.Desc) {
 }
 
 func (c *collector) Collect(samples chan<- prometheus.Metric) {
-	world := c.world.Load()
-	if world == nil {
+	snapshot := c.snapshot.Load()
+	if snapshot == nil {
 		return
 	}
 	emit := func(description *prometheus.Desc, holds bool, labels ...string) {
@@ -42,12 +42,12 @@ func (c *collector) Collect(samples chan<- prometheus.Metric) {
 		samples <- prometheus.MustNewConstMetric(description, prometheus.GaugeValue, value, labels...)
 	}
 	failed := sets.New[finding.Object]()
-	for _, config := range world.Configs {
+	for _, config := range snapshot.Configs {
 		if config.Failure != "" {
 			failed.Insert(config.Source())
 		}
 	}
-	for _, pool := range world.Pools {
+	for _, pool := range snapshot.Pools {
 		for _, found := range pool.Findings.Errors() {
 			failed.Insert(found.Object)
 		}

@@ -19,18 +19,18 @@ import (
 // confirmations are what a pass asks the API server, at most once, before it drops a layer.
 type confirmations struct {
 	api, pools func() error
-	// unseen has, for each kind of config CR, those that the world does not know as they are.
+	// unseen has, for each kind of config CR, those that the snapshot does not know as they are.
 	unseen map[string]func() ([]metav1.Object, error)
 }
 
-func (c *controller) newConfirmations(ctx context.Context, world *evaluate.World) *confirmations {
+func (c *controller) newConfirmations(ctx context.Context, snapshot *evaluate.Snapshot) *confirmations {
 	confirm := &confirmations{
 		api:    sync.OnceValue(func() error { return c.confirmAPI(ctx) }),
-		pools:  sync.OnceValue(func() error { return c.view.ConfirmPools(ctx, world) }),
+		pools:  sync.OnceValue(func() error { return c.view.ConfirmPools(ctx, snapshot) }),
 		unseen: map[string]func() ([]metav1.Object, error){},
 	}
 	for kind := range generate.KindOfConfig() {
-		confirm.unseen[kind] = sync.OnceValues(func() ([]metav1.Object, error) { return c.view.UnseenConfigs(ctx, world, kind) })
+		confirm.unseen[kind] = sync.OnceValues(func() ([]metav1.Object, error) { return c.view.UnseenConfigs(ctx, snapshot, kind) })
 	}
 	return confirm
 }

@@ -25,7 +25,7 @@ func (c *controller) store(ctx context.Context, pool *evaluate.Pool) error {
 		if err := c.client.Create(ctx, rendered); err != nil {
 			return fmt.Errorf("create %s: %w", pool.Name, err)
 		}
-		c.view.Vouch(rendered)
+		c.view.MarkVerified(rendered)
 		return nil
 	}
 	if err := c.view.Verify(ctx, existing); errors.Is(err, evaluate.ErrForged) {

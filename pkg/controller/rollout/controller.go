@@ -44,7 +44,7 @@ type controller struct {
 	events pass.Events
 
 	pools map[types.UID]*memory
-	rest  pass.Rest[inputs]
+	rest  pass.SkipUnchanged[inputs]
 }
 
 // memory is what is kept of a pool between passes. Losing it costs only time.
@@ -76,7 +76,7 @@ func touchesBlockers(update event.UpdateEvent) bool {
 
 // snapshot is what all pools share in one pass.
 type snapshot struct {
-	world    *evaluate.World
+	snapshot *evaluate.Snapshot
 	rendered func() map[string]*mcv1.MachineConfig
 	blockers func() (map[string]*rollout.Blocker, error)
 }
@@ -102,13 +102,13 @@ type task struct {
 
 func (c *controller) sync(ctx context.Context, _ string) (again time.Duration, err error) {
 	shared := &snapshot{}
-	shared.rendered = sync.OnceValue(func() map[string]*mcv1.MachineConfig { return shared.world.RenderedConfigs() })
+	shared.rendered = sync.OnceValue(func() map[string]*mcv1.MachineConfig { return shared.snapshot.RenderedConfigs() })
 	shared.blockers = sync.OnceValues(func() (map[string]*rollout.Blocker, error) { return c.fleet.Blockers(ctx) })
 	var all []inputs
-	if err := c.fleet.Read(ctx, func(world *evaluate.World, f *rollout.Fleet) {
-		shared.world = world
-		for _, pool := range world.Objects.Pools {
-			all = append(all, inputs{Members: f.Members(pool.Name), evaluated: world.Pool(pool.Name)})
+	if err := c.fleet.Read(ctx, func(snapshot *evaluate.Snapshot, f *rollout.Fleet) {
+		shared.snapshot = snapshot
+		for _, pool := range snapshot.Objects.Pools {
+			all = append(all, inputs{Members: f.Members(pool.Name), evaluated: snapshot.Pool(pool.Name)})
 		}
 	}); err != nil {
 		return 0, err
@@ -200,7 +200,7 @@ func (c *controller) decide(ctx context.Context, t *task, in rollout.Input) (*ro
 		errs = append(errs, err)
 		return config
 	}
-	in.Changes = &t.planner
+	in.Transitions = &t.planner
 	in.Blocker = func(node string) *rollout.Blocker {
 		t.waits = true
 		blockers, err := t.blockers()
@@ -211,7 +211,7 @@ func (c *controller) decide(ctx context.Context, t *task, in rollout.Input) (*ro
 	}
 	decision := rollout.Decide(in)
 
-	t.planner.Load = nil                           // it would keep this pass's world alive
+	t.planner.Load = nil                           // it would keep this pass's snapshot alive
 	t.waits = t.planner.ForgetGuesses() || t.waits // what was missing may appear
 	return decision, errors.Join(errs...)
 }

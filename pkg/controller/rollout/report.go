@@ -27,7 +27,7 @@ func recordMetrics(pool string, decision *rollout.Decision) {
 	var blocked, drifted float64
 	for _, node := range decision.Nodes {
 		phases[node.Phase]++
-		if node.Why != nil && (node.Why.Reason == rollout.ReasonDrainBlocked || node.Why.Reason == rollout.ReasonDrainTimeout) {
+		if node.Reason != nil && (node.Reason.Code == rollout.ReasonDrainBlocked || node.Reason.Code == rollout.ReasonDrainTimeout) {
 			blocked++
 		}
 		if node.Drift != "" {
@@ -64,8 +64,8 @@ func (c *controller) announce(pool *mcv1.MachineConfigPool, decision *rollout.De
 	}
 	if is.Conditions.Get(mcv1.ConditionUpdating).Reason == rollout.ReasonDrainBlocked && was.Conditions.Get(mcv1.ConditionUpdating).Reason != rollout.ReasonDrainBlocked {
 		for _, node := range decision.Nodes {
-			if node.Why != nil && node.Why.Reason == rollout.ReasonDrainBlocked {
-				emit(corev1.EventTypeWarning, rollout.ReasonDrainBlocked, node.Name+": "+node.Why.String())
+			if node.Reason != nil && node.Reason.Code == rollout.ReasonDrainBlocked {
+				emit(corev1.EventTypeWarning, rollout.ReasonDrainBlocked, node.Name+": "+node.Reason.String())
 				break
 			}
 		}

@@ -15,7 +15,7 @@ import (
 
 // Decode returns the document as k8s.io/apimachinery/pkg/util/json would decode it
 // once it was JSON, and nil for an empty one. The caller must first bound Aliased.
-func (d Document) Decode() (value any, doubts []Doubt, err error) {
+func (d Document) Decode() (value any, warnings []Warning, err error) {
 	if d.isJSON {
 		return d.decodeJSON()
 	}
@@ -36,24 +36,24 @@ func (d Document) Decode() (value any, doubts []Doubt, err error) {
 		}
 	}
 	if repeats {
-		doubts = d.Locator().repeatedKeys()
+		warnings = d.Locator().repeatedKeys()
 	}
 	if goesOn(decoder) {
-		doubts = append(doubts, Doubt{Line: d.linesBefore + 1, Lossy: true,
+		warnings = append(warnings, Warning{Line: d.linesBefore + 1, Lossy: true,
 			Message: "more text follows the end of the document that starts here, and is ignored; part documents with a line of ---"})
 	}
-	return value, doubts, nil
+	return value, warnings, nil
 }
 
-func (d Document) decodeJSON() (value any, doubts []Doubt, err error) {
+func (d Document) decodeJSON() (value any, warnings []Warning, err error) {
 	repeats, err := strictjson.UnmarshalStrict(d.text, &value, strictjson.DisallowDuplicateFields)
 	if err != nil {
 		return nil, nil, d.syntaxError(err)
 	}
 	if len(repeats) > 0 {
-		doubts = d.Locator().repeatedKeys()
+		warnings = d.Locator().repeatedKeys()
 	}
-	return value, doubts, nil
+	return value, warnings, nil
 }
 
 // decodeThroughJSON is kubectl's own way, which reads the text three times.
@@ -104,6 +104,6 @@ func goesOn(decoder *yamlv2.Decoder) bool {
 	}
 }
 
-func repeatedKey(name string, line int) Doubt {
-	return Doubt{Line: line, Message: fmt.Sprintf("the key %.64q is repeated, and only its last value counts; is a --- missing?", name)}
+func repeatedKey(name string, line int) Warning {
+	return Warning{Line: line, Message: fmt.Sprintf("the key %.64q is repeated, and only its last value counts; is a --- missing?", name)}
 }

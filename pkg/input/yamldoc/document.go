@@ -25,8 +25,8 @@ type Document struct {
 	linesBefore int
 }
 
-// Doubt is text that kubectl takes, but probably not as it was meant.
-type Doubt struct {
+// Warning is text that kubectl takes, but probably not as it was meant.
+type Warning struct {
 	Line    int
 	Message string
 	// Lossy says that text is damaged or ignored, and not just overridden. The
@@ -35,7 +35,7 @@ type Doubt struct {
 }
 
 // Split returns the documents of a file, empty ones included.
-func Split(file []byte) (documents []Document, doubts []Doubt, err error) {
+func Split(file []byte) (documents []Document, warnings []Warning, err error) {
 	text, _, err := transform.Bytes(utf.BOMOverride(transform.Nop), file)
 	if err != nil {
 		return nil, nil, err
@@ -44,16 +44,16 @@ func Split(file []byte) (documents []Document, doubts []Doubt, err error) {
 		return nil, nil, err
 	}
 	if !utf8.Valid(text) {
-		doubts = []Doubt{{Line: lineAt(text, bytes.IndexRune(text, utf8.RuneError)), Lossy: true,
+		warnings = []Warning{{Line: lineAt(text, bytes.IndexRune(text, utf8.RuneError)), Lossy: true,
 			Message: "the text is not UTF-8, so some characters are replaced; save it as UTF-8"}}
 		text, _ = utf.UTF8.NewDecoder().Bytes(text) // it replaces, and never fails
 	}
 	documents, end, err := splitJSON(text)
 	if err != nil || end == len(text) {
-		return documents, doubts, err
+		return documents, warnings, err
 	}
 	rest, err := splitYAML(text[end:], lineAt(text, end)-1)
-	return append(documents, rest...), doubts, err
+	return append(documents, rest...), warnings, err
 }
 
 var newline = []byte("\n")

@@ -79,7 +79,7 @@ func (l Locator) keysOf(mapping *yaml.Node) map[string]int {
 	return l.keys[mapping]
 }
 
-func (l Locator) repeatedKeys() (repeated []Doubt) {
+func (l Locator) repeatedKeys() (repeated []Warning) {
 	var visit func(node *yaml.Node)
 	visit = func(node *yaml.Node) {
 		seen := map[string]bool{}

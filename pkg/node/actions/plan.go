@@ -12,20 +12,20 @@ import (
 	"github.com/laminate-project/laminate/pkg/config/rendered"
 )
 
-// Kind is the sort of thing that changed.
-type Kind string
+// ChangeKind is the sort of thing that changed.
+type ChangeKind string
 
 // The kinds of change.
 const (
-	File            Kind = "file"
-	Directory       Kind = "directory"
-	Link            Kind = "link"
-	Unit            Kind = "unit"
-	KubeletSetting  Kind = "kubelet setting"
-	SSHKeys         Kind = "SSH keys"
-	KernelArguments Kind = "kernel arguments"
+	File            ChangeKind = "file"
+	Directory       ChangeKind = "directory"
+	Link            ChangeKind = "link"
+	Unit            ChangeKind = "unit"
+	KubeletSetting  ChangeKind = "kubelet setting"
+	SSHKeys         ChangeKind = "SSH keys"
+	KernelArguments ChangeKind = "kernel arguments"
 	// Feature is a field that Laminate's agent cannot apply; see Features.
-	Feature Kind = "feature"
+	Feature ChangeKind = "feature"
 )
 
 // Op is how something changed.
@@ -40,7 +40,7 @@ const (
 
 // Change is one difference between two configs. It holds no file contents.
 type Change struct {
-	Kind Kind `json:"kind"`
+	Kind ChangeKind `json:"kind"`
 	// Name is a path, or the name of a unit, user or feature.
 	Name string `json:"name,omitempty"`
 	// Key is the top-level key of a KubeletSetting, in the file at Name.
@@ -156,7 +156,7 @@ func (p *planner) rulesFor(op Op) ruleSet {
 	return p.rules
 }
 
-func (p *planner) pathOf(kind Kind) func(string, Op) {
+func (p *planner) pathOf(kind ChangeKind) func(string, Op) {
 	return func(path string, op Op) {
 		p.add(Change{Kind: kind, Name: path, Op: op}, p.rulesFor(op).path(path))
 	}

@@ -16,8 +16,8 @@ import (
 	"github.com/laminate-project/laminate/pkg/report/explain"
 )
 
-// Change is one item that differs.
-type Change struct {
+// Difference is one item that differs.
+type Difference struct {
 	explain.Setting
 	Op     actions.Op `json:"op"`
 	Fields []Field    `json:"fields,omitempty"`
@@ -39,7 +39,7 @@ type Field struct {
 }
 
 // Configs lists what differs, in a fixed order.
-func Configs(from, to *rendered.Config, secrets explain.Secrets) []Change {
+func Configs(from, to *rendered.Config, secrets explain.Secrets) []Difference {
 	c := comparison{from: from, to: to, secrets: secrets, before: flatten(from), after: flatten(to), planned: map[string][]actions.Change{}}
 	for _, planned := range actions.Compute(from, to).Changes {
 		c.planned[planned.Name] = append(c.planned[planned.Name], planned)
@@ -49,7 +49,7 @@ func Configs(from, to *rendered.Config, secrets explain.Secrets) []Change {
 			c.openKeys(setting)
 		}
 	}
-	var changes []Change
+	var changes []Difference
 	for _, setting := range slices.SortedFunc(slices.Values(c.changed()), explain.Setting.Compare) {
 		changes = append(changes, c.change(setting))
 	}
@@ -139,8 +139,8 @@ func (c *comparison) hides(item explain.Setting, part string) bool {
 	}
 }
 
-func (c *comparison) change(item explain.Setting) Change {
-	change, before, after := Change{Setting: item, Op: actions.Changed}, c.before[item], c.after[item]
+func (c *comparison) change(item explain.Setting) Difference {
+	change, before, after := Difference{Setting: item, Op: actions.Changed}, c.before[item], c.after[item]
 	if before == nil {
 		change.Op = actions.Added
 	} else if after == nil {

@@ -38,8 +38,8 @@ type Request struct {
 	Prune bool
 }
 
-// Change is an object that is not as it was.
-type Change struct {
+// ObjectChange is an object that is not as it was.
+type ObjectChange struct {
 	finding.Object
 	Op actions.Op `json:"op"`
 	// Fields are those that change in an object that stays.
@@ -58,8 +58,8 @@ func Store(manifests []Manifest) (objects evaluate.Objects) {
 }
 
 // To returns the objects after the request, and those that it changed. It modifies none.
-func (r Request) To(objects evaluate.Objects) (evaluate.Objects, []Change, error) {
-	all, changes := objects.All(), []Change{}
+func (r Request) To(objects evaluate.Objects) (evaluate.Objects, []ObjectChange, error) {
+	all, changes := objects.All(), []ObjectChange{}
 	index, previous := make(map[finding.Object]int, len(all)), map[finding.Object]*Manifest{}
 	for i, object := range all {
 		index[evaluate.IDOf(object)] = i
@@ -76,14 +76,14 @@ func (r Request) To(objects evaluate.Objects) (evaluate.Objects, []Change, error
 		case slices.Contains(objects.Missing, id.Kind):
 			return objects, nil, fmt.Errorf("the cluster has no CRD for %s; run laminate install", id)
 		case !exists:
-			all, changes = append(all, manifest.Object), append(changes, Change{Object: id, Op: actions.Added})
+			all, changes = append(all, manifest.Object), append(changes, ObjectChange{Object: id, Op: actions.Added})
 		default:
 			next, fields, err := manifest.onto(all[i], previous[id])
 			if err != nil {
 				return objects, nil, fmt.Errorf("apply %s: %w", id, err)
 			}
 			if len(fields) > 0 {
-				all[i], changes = next, append(changes, Change{Object: id, Op: actions.Changed, Fields: fields})
+				all[i], changes = next, append(changes, ObjectChange{Object: id, Op: actions.Changed, Fields: fields})
 			}
 		}
 	}
@@ -94,7 +94,7 @@ func (r Request) To(objects evaluate.Objects) (evaluate.Objects, []Change, error
 	}
 	for _, id := range slices.Concat(r.Deletions, r.pruned()) {
 		if i, exists := index[id]; exists && all[i] != nil {
-			all[i], changes = nil, append(changes, Change{Object: id, Op: actions.Removed})
+			all[i], changes = nil, append(changes, ObjectChange{Object: id, Op: actions.Removed})
 		}
 	}
 	result := evaluate.Objects{Missing: objects.Missing}
@@ -157,7 +157,7 @@ func (m Manifest) onto(stored metav1.Object, previous *Manifest) (next metav1.Ob
 	if err != nil {
 		return nil, nil, err
 	}
-	next = evaluate.Kinds()[evaluate.IDOf(stored).Kind].New()
+	next = evaluate.ObjectKinds()[evaluate.IDOf(stored).Kind].New()
 	if err := json.Unmarshal(merged, next); err != nil {
 		return nil, nil, err
 	}

@@ -38,8 +38,8 @@ func (p *Pool) noteHosts(offline bool) {
 // blockUnsupported stands in for the nodes, which on a cluster say themselves what they cannot apply.
 func (p *Pool) blockUnsupported() {
 	if features := p.Step.unsupported; len(features) > 0 {
-		p.block(rollout.Why{
-			Reason: rollout.ReasonUnsupported, Message: "Laminate's agent cannot apply " + strings.Join(features, ", "), Remedy: "take that out of the pool's objects",
+		p.block(rollout.Reason{
+			Code: rollout.ReasonUnsupported, Message: "Laminate's agent cannot apply " + strings.Join(features, ", "), Remedy: "take that out of the pool's objects",
 		})
 	}
 }

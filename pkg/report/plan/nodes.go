@@ -62,7 +62,7 @@ type Node struct {
 
 // Obstacle is something that holds a pool's rollout, or that of some of its nodes.
 type Obstacle struct {
-	rollout.Why
+	rollout.Reason
 	Nodes []string `json:"nodes,omitempty"`
 }
 
@@ -124,8 +124,8 @@ func (p *Pool) noteStranded(budget int) {
 	}
 	for _, node := range p.Nodes {
 		if !reached[node.Name] && budget > 0 {
-			p.block(rollout.Why{
-				Reason: rollout.ReasonMaxUnavailable, Message: "nodes that are cordoned or not ready use up maxUnavailable", Remedy: "bring them back, or raise it",
+			p.block(rollout.Reason{
+				Code: rollout.ReasonMaxUnavailable, Message: "nodes that are cordoned or not ready use up maxUnavailable", Remedy: "bring them back, or raise it",
 			}, node.Name)
 		}
 	}
@@ -145,13 +145,13 @@ func (c *comparison) addPoolObstacles(result *Pool, pool *evaluate.Pool) {
 }
 
 // block records an obstacle once, with every node that it holds.
-func (p *Pool) block(why rollout.Why, nodes ...string) {
+func (p *Pool) block(why rollout.Reason, nodes ...string) {
 	if p.obstacles == nil {
-		p.obstacles = map[rollout.Why]int{}
+		p.obstacles = map[rollout.Reason]int{}
 	}
 	i, seen := p.obstacles[why]
 	if !seen {
-		i, p.obstacles[why], p.Obstacles = len(p.Obstacles), len(p.Obstacles), append(p.Obstacles, Obstacle{Why: why})
+		i, p.obstacles[why], p.Obstacles = len(p.Obstacles), len(p.Obstacles), append(p.Obstacles, Obstacle{Reason: why})
 	}
 	p.Obstacles[i].Nodes = append(p.Obstacles[i].Nodes, nodes...)
 }

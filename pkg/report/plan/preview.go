@@ -22,8 +22,8 @@ import (
 // Report is what a change would do.
 type Report struct {
 	// Offline says that there is no cluster, so nothing is known about nodes.
-	Offline bool            `json:"offline,omitempty"`
-	Objects []dryrun.Change `json:"objects"`
+	Offline bool                  `json:"offline,omitempty"`
+	Objects []dryrun.ObjectChange `json:"objects"`
 	// Pools are those that the change bears on.
 	Pools []Pool `json:"pools"`
 	// Findings are the problems that the change brings, and the errors that it leaves in
@@ -39,9 +39,9 @@ type Pool struct {
 	From string `json:"from,omitempty"`
 	To   string `json:"to,omitempty"`
 	// Rendered is what the objects give after. It differs from To under a pin.
-	Rendered string          `json:"rendered,omitempty"`
-	Changes  []diff.Change   `json:"changes,omitempty"`
-	Shifts   []explain.Shift `json:"precedence,omitempty"`
+	Rendered string            `json:"rendered,omitempty"`
+	Changes  []diff.Difference `json:"changes,omitempty"`
+	Shifts   []explain.Shift   `json:"precedence,omitempty"`
 	// Step is the way from From to To, if they differ.
 	Step *Step `json:"step,omitempty"`
 
@@ -53,12 +53,12 @@ type Pool struct {
 	Notes     []string   `json:"notes,omitempty"`
 
 	// obstacles has the index of each in Obstacles.
-	obstacles map[rollout.Why]int
+	obstacles map[rollout.Reason]int
 }
 
 // Apply previews a request.
 func Apply(before *status.Survey, request dryrun.Request, secrets explain.Secrets) (*Report, error) {
-	objects, changes, err := request.To(before.World.Objects)
+	objects, changes, err := request.To(before.Snapshot.Objects)
 	if err != nil {
 		return nil, err
 	}
@@ -69,7 +69,7 @@ func Apply(before *status.Survey, request dryrun.Request, secrets explain.Secret
 }
 
 // Compare previews the way to other objects, given which of them have changed.
-func Compare(before *status.Survey, objects evaluate.Objects, changes []dryrun.Change, secrets explain.Secrets) (*Report, error) {
+func Compare(before *status.Survey, objects evaluate.Objects, changes []dryrun.ObjectChange, secrets explain.Secrets) (*Report, error) {
 	report := newComparison(before, objects, secrets).report(changes)
 	return report, before.Err()
 }
@@ -80,22 +80,22 @@ func newComparison(before *status.Survey, objects evaluate.Objects, secrets expl
 	return &comparison{before: before, after: status.New(cluster, before), secrets: secrets, changed: map[finding.Object]bool{}}
 }
 
-func (c *comparison) report(changes []dryrun.Change) *Report {
+func (c *comparison) report(changes []dryrun.ObjectChange) *Report {
 	before := c.before
-	report := &Report{Offline: before.Offline(), Objects: append([]dryrun.Change{}, changes...), Pools: []Pool{}}
+	report := &Report{Offline: before.Offline(), Objects: append([]dryrun.ObjectChange{}, changes...), Pools: []Pool{}}
 	if len(changes) == 0 {
 		return report
 	}
 	for _, change := range changes {
 		c.changed[change.Object] = true
 	}
-	for _, pool := range c.after.World.Pools {
+	for _, pool := range c.after.Snapshot.Pools {
 		if result, affected := c.pool(pool); affected {
 			report.Pools = append(report.Pools, result)
 		}
 	}
-	for _, pool := range before.World.Pools {
-		if name := pool.Object.Name; c.after.World.Pool(name) == nil {
+	for _, pool := range before.Snapshot.Pools {
+		if name := pool.Object.Name; c.after.Snapshot.Pool(name) == nil {
 			report.Pools = append(report.Pools, Pool{Name: name, Op: actions.Removed, From: before.Goal(pool), Notes: c.departures(name)})
 		}
 	}
@@ -127,8 +127,8 @@ func (c *comparison) findings(request dryrun.Request) finding.List {
 }
 
 func problems(s *status.Survey) finding.List {
-	all := s.World.Faults()
-	for _, pool := range s.World.Pools {
+	all := s.Snapshot.Faults()
+	for _, pool := range s.Snapshot.Pools {
 		if target := s.Target(pool); len(target.Findings) > len(pool.Findings) {
 			all = append(all, target.Findings[0]) // its pin's
 		}
@@ -138,7 +138,7 @@ func problems(s *status.Survey) finding.List {
 
 func (c *comparison) pool(pool *evaluate.Pool) (result Pool, affected bool) {
 	result = Pool{Name: pool.Object.Name, Op: actions.Added, To: c.after.Goal(pool), Rendered: pool.Name}
-	old := c.before.World.Pool(result.Name)
+	old := c.before.Snapshot.Pool(result.Name)
 	if old != nil {
 		result.Op, result.From = actions.Changed, c.before.Goal(old)
 	}
@@ -146,7 +146,7 @@ func (c *comparison) pool(pool *evaluate.Pool) (result Pool, affected bool) {
 	moved := c.arrivals(result.Name)
 	result.Notes = slices.Concat(moved, c.departures(result.Name))
 	sameLayers := old != nil && slices.Equal(old.Layers, pool.Layers)
-	if sameLayers && !edited && len(result.Notes) == 0 && slices.Equal(old.Holds, pool.Holds) {
+	if sameLayers && !edited && len(result.Notes) == 0 && slices.Equal(old.InvalidConfigs, pool.InvalidConfigs) {
 		return result, false
 	}
 	c.describe(&result, old, pool)
@@ -155,7 +155,7 @@ func (c *comparison) pool(pool *evaluate.Pool) (result Pool, affected bool) {
 	}
 	c.addPoolObstacles(&result, pool)
 	return result, edited || result.From != result.To || old == nil || old.Name != pool.Name || pool.Name == "" ||
-		len(result.Shifts)+len(result.Notes) > 0 || !slices.Equal(old.Holds, pool.Holds)
+		len(result.Shifts)+len(result.Notes) > 0 || !slices.Equal(old.InvalidConfigs, pool.InvalidConfigs)
 }
 
 // describe fills in what changes in the pool's config, and because of whom.

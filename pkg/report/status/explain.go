@@ -36,7 +36,7 @@ func (s *Survey) Explain(name, query string, secrets explain.Secrets) (Explanati
 	if query != "" && len(answer.Settings) == 0 {
 		answer.Notes = append(answer.Notes, s.elsewhere(pool, query)...)
 	}
-	for _, config := range s.World.Configs {
+	for _, config := range s.Snapshot.Configs {
 		if config.Failure != "" && (len(config.Pools) == 0 || bearsOn(config, pool)) {
 			answer.Notes = append(answer.Notes, notInEffect(config))
 		}
@@ -47,11 +47,11 @@ func (s *Survey) Explain(name, query string, secrets explain.Secrets) (Explanati
 	return answer, nil
 }
 
-func bearsOn(config *evaluate.Config, pool *evaluate.Pool) bool {
-	return slices.Contains(config.Reaches, pool) || slices.Contains(pool.Holds, config.Source())
+func bearsOn(config *evaluate.ConfigResult, pool *evaluate.Pool) bool {
+	return slices.Contains(config.Reaches, pool) || slices.Contains(pool.InvalidConfigs, config.Source())
 }
 
-func notInEffect(config *evaluate.Config) string {
+func notInEffect(config *evaluate.ConfigResult) string {
 	findings, state := config.Findings, "is not in effect"
 	if findings.Failed() {
 		findings = findings.Errors()
@@ -65,7 +65,7 @@ func notInEffect(config *evaluate.Config) string {
 // elsewhere finds the objects that set something, but only in other pools.
 func (s *Survey) elsewhere(pool *evaluate.Pool, query string) (notes []string) {
 	seen := map[finding.Object]bool{}
-	for _, other := range s.World.Pools {
+	for _, other := range s.Snapshot.Pools {
 		if other == pool || other.Name == "" {
 			continue
 		}

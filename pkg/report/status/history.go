@@ -83,7 +83,7 @@ func (s *Survey) Previous(pool *evaluate.Pool) string {
 // Resolve returns the rendered config that a word stands for: a pool's name for its
 // target, or the start of a config's name or hash. A pool, if given, narrows the search.
 func (s *Survey) Resolve(word, pool string) (string, error) {
-	if named := s.World.Pool(word); named != nil && pool == "" && s.Goal(named) != "" {
+	if named := s.Snapshot.Pool(word); named != nil && pool == "" && s.Goal(named) != "" {
 		return s.Goal(named), nil
 	}
 	byHash := map[string]string{}

@@ -37,8 +37,8 @@ type PoolStatus struct {
 	// Complete says that all do, and that the controller has seen the last one back in service.
 	Complete bool `json:"complete"`
 	// Notes are what holds for the pool as a whole.
-	Notes []rollout.Why `json:"notes,omitempty"`
-	Nodes []NodeStatus  `json:"nodes"`
+	Notes []rollout.Reason `json:"notes,omitempty"`
+	Nodes []NodeStatus     `json:"nodes"`
 
 	decision   *rollout.Decision
 	followsPin bool
@@ -51,7 +51,7 @@ type NodeStatus struct {
 	// Config is the rendered config that the node runs.
 	Config string `json:"config"`
 	// Why is the one reason why the node is not updated, or what is amiss with one that is.
-	Why *rollout.Why `json:"why,omitempty"`
+	Why *rollout.Reason `json:"why,omitempty"`
 }
 
 // Status says where a pool and each of its nodes stand.
@@ -70,10 +70,10 @@ func (s *Survey) Status(pool *evaluate.Pool) PoolStatus {
 		due[admission.Node] = true
 	}
 	for i, node := range decision.Nodes {
-		status.Nodes[i] = NodeStatus{Name: node.Name, Phase: node.Phase, Config: node.Current, Why: cmp.Or(node.Why, remark(node.Node))}
+		status.Nodes[i] = NodeStatus{Name: node.Name, Phase: node.Phase, Config: node.Current, Why: cmp.Or(node.Reason, remark(node.Node))}
 		if due[node.Name] {
 			status.Nodes[i].Phase = rollout.Waiting
-			status.Nodes[i].Why = &rollout.Why{Reason: ReasonControllerBehind, Message: "about to start", Remedy: checkController}
+			status.Nodes[i].Why = &rollout.Reason{Code: ReasonControllerBehind, Message: "about to start", Remedy: checkController}
 		}
 	}
 	slices.SortFunc(status.Nodes, func(a, b NodeStatus) int { return strings.Compare(a.Name, b.Name) })
@@ -93,29 +93,29 @@ func (s *Survey) Status(pool *evaluate.Pool) PoolStatus {
 }
 
 // remark says what is amiss with a node that runs its target.
-func remark(node *rollout.Node) *rollout.Why {
+func remark(node *rollout.Node) *rollout.Reason {
 	const counts = ", which counts against maxUnavailable"
 	switch {
 	case !node.Ready:
-		return &rollout.Why{Reason: rollout.ReasonUnavailable, Message: "not ready" + counts, Remedy: "bring it back or delete it"}
+		return &rollout.Reason{Code: rollout.ReasonUnavailable, Message: "not ready" + counts, Remedy: "bring it back or delete it"}
 	case node.Cordoned && !node.OwnCordon:
-		return &rollout.Why{Reason: rollout.ReasonUnavailable, Message: "cordoned" + counts, Remedy: "uncordon it when you are done"}
+		return &rollout.Reason{Code: rollout.ReasonUnavailable, Message: "cordoned" + counts, Remedy: "uncordon it when you are done"}
 	case node.Drift != "":
-		return &rollout.Why{Reason: rollout.ReasonDrift, Message: "changed by hand: " + node.Drift, Remedy: "undo the edit, or set spec.rollout.driftPolicy to Repair"}
+		return &rollout.Reason{Code: rollout.ReasonDrift, Message: "changed by hand: " + node.Drift, Remedy: "undo the edit, or set spec.rollout.driftPolicy to Repair"}
 	default:
 		return rollout.NodeHold(node)
 	}
 }
 
-func (s *Survey) notes(pool *evaluate.Pool, in rollout.Input, decision *rollout.Decision) []rollout.Why {
+func (s *Survey) notes(pool *evaluate.Pool, in rollout.Input, decision *rollout.Decision) []rollout.Reason {
 	notes := append(rollout.Known(rollout.Hold(pool.Object), rollout.Pinned(pool.Object)), decision.Problems...)
-	for _, config := range s.World.Configs {
+	for _, config := range s.Snapshot.Configs {
 		if config.Failure != "" && bearsOn(config, pool) {
-			notes = append(notes, rollout.Why{Reason: config.Failure, Message: notInEffect(config)})
+			notes = append(notes, rollout.Reason{Code: config.Failure, Message: notInEffect(config)})
 		}
 	}
 	if in.Render.Pending {
-		notes = append(notes, rollout.Why{Reason: ReasonControllerBehind, Message: "the controller has not set this target yet", Remedy: checkController})
+		notes = append(notes, rollout.Reason{Code: ReasonControllerBehind, Message: "the controller has not set this target yet", Remedy: checkController})
 	}
 	return notes
 }
@@ -133,7 +133,7 @@ func (s *Survey) Unclaimed() (names []string) {
 
 // Idle warns of each config CR that selects no pool, and so shows in none's status.
 func (s *Survey) Idle() (findings finding.List) {
-	for _, config := range s.World.Configs {
+	for _, config := range s.Snapshot.Configs {
 		if len(config.Pools) == 0 {
 			findings = append(findings, config.Findings...)
 		}
@@ -144,7 +144,7 @@ func (s *Survey) Idle() (findings finding.List) {
 // Group is the nodes of a pool that stand alike.
 type Group struct {
 	Phase rollout.Phase
-	Why   rollout.Why
+	Why   rollout.Reason
 	Nodes []string
 }
 
@@ -162,7 +162,7 @@ func (p PoolStatus) Groups() (groups []Group) {
 		groups[index[key]].Nodes = append(groups[index[key]].Nodes, node.Name)
 	}
 	rank := func(g Group) int {
-		return slices.Index([]bool{g.Phase == rollout.Failed, g.Phase == rollout.Updating, g.Phase == rollout.Waiting && g.Why.Reason != rollout.ReasonMaxUnavailable, true}, true)
+		return slices.Index([]bool{g.Phase == rollout.Failed, g.Phase == rollout.Updating, g.Phase == rollout.Waiting && g.Why.Code != rollout.ReasonMaxUnavailable, true}, true)
 	}
 	slices.SortStableFunc(groups, func(a, b Group) int { return rank(a) - rank(b) })
 	return groups

@@ -38,8 +38,8 @@ func (c Cluster) Offline() bool { return c.Fetch == nil }
 // Survey is a cluster as it will be once the controller has caught up with its objects.
 type Survey struct {
 	Cluster
-	World *evaluate.World
-	Fleet *rollout.Fleet
+	Snapshot *evaluate.Snapshot
+	Fleet    *rollout.Fleet
 
 	rendered map[string]*mcv1.MachineConfig
 	*library
@@ -55,9 +55,9 @@ type library struct {
 // New surveys a cluster. An earlier survey, which may be nil, saves work.
 func New(cluster Cluster, earlier *Survey) *Survey {
 	earlier = cmp.Or(earlier, &Survey{library: &library{configs: map[string]*rendered.Config{}}})
-	s := &Survey{Cluster: cluster, World: evaluate.Settle(cluster.Objects, earlier.World), library: earlier.library}
-	s.Fleet, s.rendered = rollout.NewFleet(cluster.Objects.Pools, cluster.Nodes), s.World.RenderedConfigs()
-	for _, pool := range s.World.Pools {
+	s := &Survey{Cluster: cluster, Snapshot: evaluate.Converged(cluster.Objects, earlier.Snapshot), library: earlier.library}
+	s.Fleet, s.rendered = rollout.NewFleet(cluster.Objects.Pools, cluster.Nodes), s.Snapshot.RenderedConfigs()
+	for _, pool := range s.Snapshot.Pools {
 		if pool.Name != "" {
 			s.configs[pool.Name] = pool.Config
 		}
@@ -74,10 +74,10 @@ func (s *Survey) Err() (err error) {
 
 // Pool returns a pool, or an error that lists those that there are.
 func (s *Survey) Pool(name string) (*evaluate.Pool, error) {
-	if pool := s.World.Pool(name); pool != nil {
+	if pool := s.Snapshot.Pool(name); pool != nil {
 		return pool, nil
 	}
-	return nil, UnknownPool(name, s.World.Objects.Pools)
+	return nil, UnknownPool(name, s.Snapshot.Objects.Pools)
 }
 
 // UnknownPool is the error for a name that none of the pools has.
@@ -148,6 +148,6 @@ func (s *Survey) Goal(pool *evaluate.Pool) string {
 func (s *Survey) Input(pool *evaluate.Pool) rollout.Input {
 	return rollout.Input{
 		Members: s.Fleet.Members(pool.Object.Name), Target: s.Goal(pool), Render: pool.Render(s.Target(pool)),
-		Changes: &rollout.Planner{Load: s.Config}, Blocker: s.Blocker, Now: s.Now,
+		Transitions: &rollout.Planner{Load: s.Config}, Blocker: s.Blocker, Now: s.Now,
 	}
 }

@@ -42,7 +42,7 @@ func (s *Survey) Await(manifests []dryrun.Manifest) (Verdict, error) {
 	if err != nil {
 		return verdict, err
 	}
-	for _, pool := range s.World.Pools {
+	for _, pool := range s.Snapshot.Pools {
 		byLayer, isReached := reached[pool]
 		if !isReached {
 			continue
@@ -77,7 +77,7 @@ func (s *Survey) checkStored(manifests []dryrun.Manifest) error {
 }
 
 func (s *Survey) overridden(id finding.Object) (lines []string) {
-	if config := s.World.Config(id); config != nil {
+	if config := s.Snapshot.Config(id); config != nil {
 		for _, lost := range config.Overridden() {
 			lines = append(lines, fmt.Sprintf("%s: %s is overridden by %s in pool %s", id, lost.Setting, lost.By, lost.Pool))
 		}
@@ -88,12 +88,12 @@ func (s *Survey) overridden(id finding.Object) (lines []string) {
 // reach returns the pools that some objects bear on, and for each whether one of them
 // is among its layers and not just the pool itself.
 func (s *Survey) reach(wanted map[finding.Object]bool) (map[*evaluate.Pool]bool, error) {
-	findings := slices.DeleteFunc(s.World.Faults(), func(found finding.Finding) bool { return !wanted[found.Object] })
+	findings := slices.DeleteFunc(s.Snapshot.Faults(), func(found finding.Finding) bool { return !wanted[found.Object] })
 	if findings.Failed() {
 		return nil, fmt.Errorf("%s", findings.Errors())
 	}
 	takers := map[finding.Object][]*evaluate.Pool{}
-	for _, pool := range s.World.Pools {
+	for _, pool := range s.Snapshot.Pools {
 		for _, layer := range pool.Layers {
 			takers[layer.Object()] = append(takers[layer.Object()], pool)
 		}
@@ -102,13 +102,13 @@ func (s *Survey) reach(wanted map[finding.Object]bool) (map[*evaluate.Pool]bool,
 	for _, object := range s.Objects.All() {
 		id := evaluate.IDOf(object)
 		var pools []*evaluate.Pool
-		switch config := s.World.Config(id); {
+		switch config := s.Snapshot.Config(id); {
 		case !wanted[id]:
 			continue
 		case object.GetDeletionTimestamp() != nil:
 			return nil, fmt.Errorf("%s is being deleted; apply it again once it is gone", id)
 		case id.Kind == mcv1.KindMachineConfigPool:
-			reached[s.World.Pool(id.Name)] = reached[s.World.Pool(id.Name)]
+			reached[s.Snapshot.Pool(id.Name)] = reached[s.Snapshot.Pool(id.Name)]
 			continue
 		case id.Kind == mcv1.KindMachineConfig:
 			pools = takers[id]
@@ -136,7 +136,7 @@ func (p PoolStatus) obstacle() string {
 	}
 	for _, why := range p.decision.Problems {
 		// A pin is rolled out whatever is wrong with the objects.
-		if why.Reason != rollout.ReasonContested && (why.Reason != rollout.ReasonRenderFailed || !p.followsPin) {
+		if why.Code != rollout.ReasonContested && (why.Code != rollout.ReasonRenderFailed || !p.followsPin) {
 			return why.String()
 		}
 	}

@@ -21,7 +21,7 @@ type reviewer struct{ view *view.View }
 // Handle refuses an object that is wrong in itself. A clash with other objects is
 // only a warning, because the next object of the same apply may put it right.
 func (r reviewer) Handle(ctx context.Context, request admission.Request) admission.Response {
-	kind, known := evaluate.Kinds()[request.Kind.Kind]
+	kind, known := evaluate.ObjectKinds()[request.Kind.Kind]
 	if !known || request.SubResource != "" || len(request.Object.Raw) == 0 || isSameIntent(request.OldObject.Raw, request.Object.Raw) {
 		return admission.Allowed("")
 	}
@@ -33,19 +33,19 @@ func (r reviewer) Handle(ctx context.Context, request admission.Request) admissi
 		return admission.Allowed("")
 	}
 	object.SetGeneration(0) // this spec is not stored, and may never be
-	world, err := r.view.Glance(ctx)
+	snapshot, err := r.view.CachedSnapshot(ctx)
 	if err != nil {
-		world = evaluate.New(evaluate.Objects{}, nil)
+		snapshot = evaluate.New(evaluate.Objects{}, nil)
 	}
-	return review(finding.Object{Kind: request.Kind.Kind, Name: object.GetName()}, object, world)
+	return review(finding.Object{Kind: request.Kind.Kind, Name: object.GetName()}, object, snapshot)
 }
 
-func review(id finding.Object, object metav1.Object, world *evaluate.World) admission.Response {
-	if own := evaluate.Alone(id, object, world.Objects.Pools); own.Failed() {
+func review(id finding.Object, object metav1.Object, snapshot *evaluate.Snapshot) admission.Response {
+	if own := evaluate.Alone(id, object, snapshot.Objects.Pools); own.Failed() {
 		return admission.Denied(own.Errors().On(finding.Object{}).String())
 	}
 	response := admission.Allowed("")
-	for _, found := range evaluate.Settle(world.Objects.With(object), world).Findings() {
+	for _, found := range evaluate.Converged(snapshot.Objects.With(object), snapshot).Findings() {
 		if found.Object == id || found.Mentions(id) {
 			// A warning travels in an HTTP header, and the API server drops one with a control character.
 			response.Warnings = append(response.Warnings, strings.ReplaceAll(strings.Trim(strconv.QuoteToGraphic(found.String()), `"`), `\"`, `"`))

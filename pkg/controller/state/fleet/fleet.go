@@ -84,9 +84,9 @@ func (t *Tracker) change(apply func() *rollout.NodeChange) {
 	}
 }
 
-// Read lends the fleet, with the world that its pools are from, to a function, which
-// must be quick. The world includes this process's own writes; the nodes may lag.
-func (t *Tracker) Read(ctx context.Context, read func(*evaluate.World, *rollout.Fleet)) error {
+// Read lends the fleet, with the snapshot that its pools are from, to a function, which
+// must be quick. The snapshot includes this process's own writes; the nodes may lag.
+func (t *Tracker) Read(ctx context.Context, read func(*evaluate.Snapshot, *rollout.Fleet)) error {
 	select {
 	case <-t.synced:
 	case <-ctx.Done():
@@ -94,14 +94,14 @@ func (t *Tracker) Read(ctx context.Context, read func(*evaluate.World, *rollout.
 	}
 	t.listing.Lock()
 	defer t.listing.Unlock()
-	world, err := t.View.World(ctx)
+	snapshot, err := t.View.Snapshot(ctx)
 	if err != nil {
 		return err
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.fleet.SetPools(world.Objects.Pools)
-	read(world, t.fleet)
+	t.fleet.SetPools(snapshot.Objects.Pools)
+	read(snapshot, t.fleet)
 	return nil
 }
 

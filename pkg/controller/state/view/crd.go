@@ -31,7 +31,7 @@ func (v *View) ConfirmInstalled(ctx context.Context, kind string) error {
 }
 
 func crdOf(kind string) *metav1.PartialObjectMetadata {
-	resource, _ := meta.UnsafeGuessKindToResource(schema.FromAPIVersionAndKind(evaluate.Kinds()[kind].APIVersion, kind))
+	resource, _ := meta.UnsafeGuessKindToResource(schema.FromAPIVersionAndKind(evaluate.ObjectKinds()[kind].APIVersion, kind))
 	return &metav1.PartialObjectMetadata{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition"},
 		ObjectMeta: metav1.ObjectMeta{Name: resource.GroupResource().String()},

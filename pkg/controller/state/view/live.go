@@ -24,7 +24,7 @@ const KindNode = "Node"
 
 // EachLive visits the metadata of a kind's objects, as the API server has them at the version returned.
 func (v *View) EachLive(ctx context.Context, kind string, visit func(metav1.Object)) (version string, err error) {
-	apiVersion := evaluate.Kinds()[kind].APIVersion
+	apiVersion := evaluate.ObjectKinds()[kind].APIVersion
 	if kind == KindNode {
 		apiVersion = corev1.SchemeGroupVersion.String()
 	}
@@ -41,9 +41,9 @@ func (v *View) EachLive(ctx context.Context, kind string, visit func(metav1.Obje
 	return version, nil
 }
 
-// ConfirmPools fails if a pool exists, or has labels, that the world does not know of.
-func (v *View) ConfirmPools(ctx context.Context, world *evaluate.World) error {
-	pools, err := unseen(ctx, v, mcv1.KindMachineConfigPool, world.Objects.Pools, func(known, live metav1.Object) bool {
+// ConfirmPools fails if a pool exists, or has labels, that the snapshot does not know of.
+func (v *View) ConfirmPools(ctx context.Context, snapshot *evaluate.Snapshot) error {
+	pools, err := unseen(ctx, v, mcv1.KindMachineConfigPool, snapshot.Objects.Pools, func(known, live metav1.Object) bool {
 		return maps.Equal(known.GetLabels(), live.GetLabels())
 	})
 	if len(pools) > 0 {
@@ -52,12 +52,12 @@ func (v *View) ConfirmPools(ctx context.Context, world *evaluate.World) error {
 	return err
 }
 
-// UnseenConfigs returns the metadata of a kind's CRs whose spec or suffix the world does not know.
-func (v *View) UnseenConfigs(ctx context.Context, world *evaluate.World, kind string) ([]metav1.Object, error) {
-	if slices.Contains(world.Objects.Missing, kind) {
+// UnseenConfigs returns the metadata of a kind's CRs whose spec or suffix the snapshot does not know.
+func (v *View) UnseenConfigs(ctx context.Context, snapshot *evaluate.Snapshot, kind string) ([]metav1.Object, error) {
+	if slices.Contains(snapshot.Objects.Missing, kind) {
 		return nil, nil
 	}
-	return unseen(ctx, v, kind, world.Objects.Configs, func(known, live metav1.Object) bool {
+	return unseen(ctx, v, kind, snapshot.Objects.Configs, func(known, live metav1.Object) bool {
 		return mcv1.SameSpec(known, live) && known.GetAnnotations()[mcv1.SuffixAnnotation] == live.GetAnnotations()[mcv1.SuffixAnnotation]
 	})
 }
@@ -89,7 +89,7 @@ func (v *View) ConfirmSpec(ctx context.Context, object client.Object) error {
 
 func (v *View) confirm(ctx context.Context, object client.Object, holds func(live metav1.Object) bool) error {
 	id := evaluate.IDOf(object)
-	live := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: evaluate.Kinds()[id.Kind].APIVersion, Kind: id.Kind}}
+	live := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: evaluate.ObjectKinds()[id.Kind].APIVersion, Kind: id.Kind}}
 	if err := v.live.Get(ctx, client.ObjectKeyFromObject(object), live); err != nil {
 		return fmt.Errorf("get %s: %w", id, err)
 	}

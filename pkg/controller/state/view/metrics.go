@@ -19,13 +19,13 @@ var renderDuration = promauto.With(metrics.Registry).NewHistogram(prometheus.His
 
 // evaluateTimed leaves out of the histogram the many evaluations that merge nothing,
 // such as those after a status write.
-func evaluateTimed(objects evaluate.Objects, earlier *evaluate.World) *evaluate.World {
+func evaluateTimed(objects evaluate.Objects, earlier *evaluate.Snapshot) *evaluate.Snapshot {
 	start := time.Now()
-	world := evaluate.New(objects, earlier)
-	if slices.ContainsFunc(world.Pools, func(pool *evaluate.Pool) bool {
+	snapshot := evaluate.New(objects, earlier)
+	if slices.ContainsFunc(snapshot.Pools, func(pool *evaluate.Pool) bool {
 		return pool.Name != "" && (earlier == nil || earlier.Pool(pool.Object.Name) == nil || earlier.Pool(pool.Object.Name).Name != pool.Name)
 	}) {
 		renderDuration.Observe(time.Since(start).Seconds())
 	}
-	return world
+	return snapshot
 }

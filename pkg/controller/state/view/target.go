@@ -34,8 +34,8 @@ func (v *View) Verify(ctx context.Context, stored *mcv1.MachineConfig) error {
 	return err
 }
 
-// Vouch spares Verify the check of a rendered config that this process has created.
-func (v *View) Vouch(stored *mcv1.MachineConfig) { v.genuine.Add(stored.UID, nil) }
+// MarkVerified spares Verify the check of a rendered config that this process has created.
+func (v *View) MarkVerified(stored *mcv1.MachineConfig) { v.genuine.Add(stored.UID, nil) }
 
 // Fetch reads a rendered config from the API server and checks it against its name.
 func (v *View) Fetch(ctx context.Context, name string) (*rendered.Config, error) {
@@ -47,6 +47,6 @@ func (v *View) Fetch(ctx context.Context, name string) (*rendered.Config, error)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", evaluate.ErrForged, err)
 	}
-	v.Vouch(&object)
+	v.MarkVerified(&object)
 	return config, nil
 }

@@ -33,9 +33,9 @@ type View struct {
 	stores   map[string]toolscache.Store // of the required kinds and of nodes
 	optional []*optionalKind
 
-	mutex sync.Mutex
-	world *evaluate.World
-	// listed holds the objects of world, by kind.
+	mutex    sync.Mutex
+	snapshot *evaluate.Snapshot
+	// listed holds the objects of snapshot, by kind.
 	listed map[string]listing
 
 	// takingOver guards caughtUp, the kinds whose caches are known to have reached the leader's
@@ -69,7 +69,7 @@ func New(ctx context.Context, mgr manager.Manager) (*View, error) {
 		v.stores[evaluate.IDOf(input).Kind] = storeOf(informer)
 	}
 	for _, name := range kinds() {
-		if evaluate.Kinds()[name].Optional {
+		if evaluate.ObjectKinds()[name].Optional {
 			kind, err := followOptional(ctx, mgr, name)
 			if err != nil {
 				return nil, err
@@ -81,16 +81,16 @@ func New(ctx context.Context, mgr manager.Manager) (*View, error) {
 }
 
 // storeOf reaches behind the cache's List, which copies each object. The store's own keep
-// their address until they change, and that is how a world knows what it can take over.
+// their address until they change, and that is how a snapshot knows what it can take over.
 func storeOf(informer cache.Informer) toolscache.Store {
 	return informer.(toolscache.SharedIndexInformer).GetStore()
 }
 
-var kinds = sync.OnceValue(func() []string { return slices.Sorted(maps.Keys(evaluate.Kinds())) })
+var kinds = sync.OnceValue(func() []string { return slices.Sorted(maps.Keys(evaluate.ObjectKinds())) })
 
-// Required names the kinds without which there is no world.
+// Required names the kinds without which there is no snapshot.
 func Required() []string {
-	return slices.DeleteFunc(slices.Clone(kinds()), func(name string) bool { return evaluate.Kinds()[name].Optional })
+	return slices.DeleteFunc(slices.Clone(kinds()), func(name string) bool { return evaluate.ObjectKinds()[name].Optional })
 }
 
 // Inputs returns an empty object of each required kind.
@@ -102,9 +102,9 @@ func Inputs() []client.Object {
 	return inputs
 }
 
-func newInput(kind string) client.Object { return evaluate.Kinds()[kind].New().(client.Object) }
+func newInput(kind string) client.Object { return evaluate.ObjectKinds()[kind].New().(client.Object) }
 
-// WatchInputs makes a controller react to every change of the world.
+// WatchInputs makes a controller react to every change of the snapshot.
 func (v *View) WatchInputs(controller *builder.Builder, react handler.EventHandler) *builder.Builder {
 	for _, input := range Inputs() {
 		controller = controller.Watches(input, react)
@@ -115,9 +115,9 @@ func (v *View) WatchInputs(controller *builder.Builder, react handler.EventHandl
 	return controller
 }
 
-// World evaluates the cached objects, once they include this process's own writes
+// Snapshot evaluates the cached objects, once they include this process's own writes
 // and those of the leaders before it.
-func (v *View) World(ctx context.Context) (*evaluate.World, error) {
+func (v *View) Snapshot(ctx context.Context) (*evaluate.Snapshot, error) {
 	if err := v.takeOver(ctx); err != nil {
 		return nil, err
 	}
@@ -131,22 +131,22 @@ func (v *View) World(ctx context.Context) (*evaluate.World, error) {
 			return nil, fmt.Errorf("list %s: %w", kind, err)
 		}
 	}
-	return v.Glance(ctx)
+	return v.CachedSnapshot(ctx)
 }
 
-// Glance evaluates the cached objects as they are, for a caller that writes nothing from the answer.
-func (v *View) Glance(ctx context.Context) (*evaluate.World, error) {
+// CachedSnapshot evaluates the cached objects as they are, for a caller that writes nothing from the answer.
+func (v *View) CachedSnapshot(ctx context.Context) (*evaluate.Snapshot, error) {
 	stores, err := v.served(ctx)
 	if err != nil {
 		return nil, err
 	}
 	// No store is read before all the waiting is over, or the first would be that much
-	// older than the last. The lock keeps any world from being older than the one before.
+	// older than the last. The lock keeps any snapshot from being older than the one before.
 	v.mutex.Lock()
 	defer v.mutex.Unlock()
 	listed, changed := v.list(stores)
 	if !changed {
-		return v.world, nil
+		return v.snapshot, nil
 	}
 	var objects evaluate.Objects
 	for _, kind := range kinds() {
@@ -157,8 +157,8 @@ func (v *View) Glance(ctx context.Context) (*evaluate.World, error) {
 			objects.Add(object.(metav1.Object))
 		}
 	}
-	v.world, v.listed = evaluateTimed(objects, v.world), listed
-	return v.world, nil
+	v.snapshot, v.listed = evaluateTimed(objects, v.snapshot), listed
+	return v.snapshot, nil
 }
 
 // served returns the store of each kind whose CRD is there, and that of nodes.
