@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/laminate-project/laminate/pkg/base/lists"
 	"github.com/laminate-project/laminate/pkg/config/render"
 	"github.com/laminate-project/laminate/pkg/node/actions"
 	"github.com/laminate-project/laminate/pkg/report/diff"
@@ -52,7 +53,7 @@ func changeCause(change diff.Difference) string {
 			names[i] = source.String()
 		}
 		verb := map[actions.Op]string{actions.Added: "set by ", actions.Changed: "changed by ", actions.Removed: "was set by "}[change.Op]
-		parts = append(parts, verb+plan.Few(names))
+		parts = append(parts, verb+lists.FewNames(names))
 	}
 	if len(change.Actions) > 0 {
 		needs := fmt.Sprintf("needs %s", plan.Step{Actions: change.Actions})

@@ -11,11 +11,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/laminate-project/laminate/pkg/base/lists"
 	"github.com/laminate-project/laminate/pkg/cli/kube"
 	"github.com/laminate-project/laminate/pkg/input/finding"
 	"github.com/laminate-project/laminate/pkg/report/dryrun"
 	"github.com/laminate-project/laminate/pkg/report/explain"
-	"github.com/laminate-project/laminate/pkg/report/plan"
 	"github.com/laminate-project/laminate/pkg/report/status"
 )
 
@@ -160,7 +160,7 @@ func (p *page) overview(entries []*explain.Entry) {
 				losers, listed[lost.Source] = append(losers, lost.Source.String()), true
 			}
 		}
-		rows = append(rows, line{{plain, entry.Setting.String()}, {plain, brief(entry.Value)}, {green, entry.Source.String()}, {yellow, plan.Few(losers)}})
+		rows = append(rows, line{{plain, entry.Setting.String()}, {plain, brief(entry.Value)}, {green, entry.Source.String()}, {yellow, lists.FewNames(losers)}})
 	}
 	p.table("", rows)
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/laminate-project/laminate/pkg/base/lists"
 	"github.com/laminate-project/laminate/pkg/input/finding"
 	"github.com/laminate-project/laminate/pkg/node/actions"
 	"github.com/laminate-project/laminate/pkg/report/explain"
@@ -105,7 +106,7 @@ func nodesSuffix(nodes []string) string {
 	if len(nodes) == 0 {
 		return ""
 	}
-	return " (" + plan.Few(nodes) + ")"
+	return " (" + lists.FewNames(nodes) + ")"
 }
 
 // rolloutText introduces a pool's stepGroups.

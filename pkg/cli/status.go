@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/laminate-project/laminate/pkg/base/lists"
 	"github.com/laminate-project/laminate/pkg/cli/kube"
 	"github.com/laminate-project/laminate/pkg/input/finding"
-	"github.com/laminate-project/laminate/pkg/report/plan"
 	"github.com/laminate-project/laminate/pkg/report/status"
 	"github.com/laminate-project/laminate/pkg/rollout"
 )
@@ -154,7 +154,7 @@ func (p *page) reasons(result statusResult) {
 			p.why("  ", note)
 		}
 		for _, group := range groups[:min(len(groups), maxGroups)] {
-			p.add(span{text: "  "}, phase(group.Phase), plain.of(": %s", plan.Few(group.Nodes)))
+			p.add(span{text: "  "}, phase(group.Phase), plain.of(": %s", lists.FewNames(group.Nodes)))
 			p.why("    ", group.Why)
 		}
 		if len(groups) > maxGroups {
@@ -168,7 +168,7 @@ func (p *page) reasons(result statusResult) {
 		p.add(plain.of("There is no pool; laminate install creates the default ones."))
 	}
 	if len(result.Unclaimed) > 0 {
-		p.add(yellow.of("In no pool: "), span{text: plan.Few(result.Unclaimed)})
+		p.add(yellow.of("In no pool: "), span{text: lists.FewNames(result.Unclaimed)})
 	}
 	for _, found := range result.Idle {
 		p.add(yellow.of("Not in effect: "), span{text: found.String()})

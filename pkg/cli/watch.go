@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/laminate-project/laminate/pkg/report/plan"
+	"github.com/laminate-project/laminate/pkg/base/lists"
 	"github.com/laminate-project/laminate/pkg/report/status"
 	"github.com/laminate-project/laminate/pkg/rollout"
 )
@@ -97,7 +97,7 @@ func progressLines(pools []status.PoolStatus) (lines []string) {
 			lines = append(lines, fmt.Sprintf("%s: %s", pool.Name, &note))
 		}
 		for _, group := range groups {
-			lines = append(lines, fmt.Sprintf("%s: %s: %s: %s", pool.Name, plan.Few(group.Nodes), group.Phase, &group.Why))
+			lines = append(lines, fmt.Sprintf("%s: %s: %s: %s", pool.Name, lists.FewNames(group.Nodes), group.Phase, &group.Why))
 		}
 	}
 	return lines

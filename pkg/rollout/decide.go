@@ -6,6 +6,8 @@ import (
 	"time"
 
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
+	"github.com/laminate-project/laminate/pkg/config/evaluate"
+	"github.com/laminate-project/laminate/pkg/config/policy"
 	"github.com/laminate-project/laminate/pkg/input/finding"
 )
 
@@ -19,6 +21,16 @@ type Render struct {
 	Pending bool
 	// InvalidConfigs are the invalid config CRs that have no last good object.
 	InvalidConfigs []finding.Object
+}
+
+// RenderOf returns what became of a pool's objects.
+func RenderOf(pool *evaluate.Pool, target evaluate.Target) Render {
+	return Render{
+		Name:           pool.Name,
+		Findings:       target.Findings,
+		Pending:        pool.Pending || target.Moving,
+		InvalidConfigs: pool.InvalidConfigs,
+	}
 }
 
 // Input is all that a decision rests on.
@@ -85,7 +97,7 @@ type Decision struct {
 type decider struct {
 	Input
 	Decision
-	policy   *policy
+	policy   *policy.Policy
 	progress *mcv1.Progress // of the new status
 	retrying map[string]bool
 
@@ -105,7 +117,7 @@ func Decide(in Input) *Decision { return newDecider(in).decide() }
 
 // newDecider works out where each node stands, and what it needs.
 func newDecider(in Input) *decider {
-	d := &decider{Input: in, policy: readPolicy(in.Pool)}
+	d := &decider{Input: in, policy: policy.Read(in.Pool)}
 	d.Status = *in.Pool.Status.DeepCopy()
 	d.progress = &d.Status.Progress
 	if d.Target != d.Status.TargetConfig || d.Target != "" && d.progress.TargetSince == "" {
@@ -146,7 +158,7 @@ func (d *decider) observe() {
 		d.joining += count(s.admission != nil && s.admission.Joining)
 	}
 	slices.SortStableFunc(nodes, func(a, b NodeStatus) int { return cmp.Compare(a.urgency(), b.urgency()) })
-	d.Nodes, d.Budget = nodes, d.policy.budget(serving)
+	d.Nodes, d.Budget = nodes, d.policy.MaxUnavailable(serving)
 }
 
 // urgency puts failed nodes first, and last those that may never answer.

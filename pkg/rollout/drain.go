@@ -5,6 +5,7 @@ import (
 	"time"
 
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
+	"github.com/laminate-project/laminate/pkg/config/policy"
 )
 
 // windowGrace lets a node that was admitted just before its window closed still be drained.
@@ -49,12 +50,12 @@ func (f *Fleet) NextDrainAction(node *Node, now time.Time) (DrainAction, time.Ti
 	case admission == nil || !node.Has(admission) || node.reportsFailure() && node.answered(admission):
 		return Leave, time.Time{}
 	}
-	policy := readPolicy(pool)
-	deadline := node.DrainStarted.Time().Add(policy.drainTimeout)
+	rules := policy.Read(pool)
+	deadline := node.DrainStarted.Time().Add(rules.DrainTimeout)
 	if node.DrainStarted != "" && !deadline.After(now) {
 		return Abandon, time.Time{} // the host is untouched, so it may as well take pods again
 	}
-	if why, opens := drainHold(pool, policy, node, admission, now); why != nil {
+	if why, opens := drainHold(pool, rules, node, admission, now); why != nil {
 		return Suspend, opens
 	}
 	if len(f.nodes) == 1 {
@@ -65,18 +66,18 @@ func (f *Fleet) NextDrainAction(node *Node, now time.Time) (DrainAction, time.Ti
 
 // drainHold says why the drain of an admitted node may not go on, and when a window opens.
 // Windows are checked here too because other agents drain for changes that ours would not.
-func drainHold(pool *mcv1.MachineConfigPool, policy *policy, node *Node, admission *mcv1.Admission, now time.Time) (*Reason, time.Time) {
+func drainHold(pool *mcv1.MachineConfigPool, rules *policy.Policy, node *Node, admission *mcv1.Admission, now time.Time) (*Reason, time.Time) {
 	if why := cmp.Or(Hold(pool), NodeHold(node)); why != nil {
 		return why, time.Time{}
 	}
 	if node.OwnCordon || admission.Joining {
 		return nil, time.Time{}
 	}
-	if policy.findings.Failed() {
-		return invalidRollout(policy), time.Time{}
+	if rules.Findings.Failed() {
+		return invalidRollout(rules), time.Time{}
 	}
-	opening, since := policy.opening(now), admission.Since.Time()
-	if !opening.After(now) || now.Sub(since) < windowGrace && !policy.opening(since).After(since) {
+	opening, since := rules.Opening(now), admission.Since.Time()
+	if !opening.After(now) || now.Sub(since) < windowGrace && !rules.Opening(since).After(since) {
 		return nil, time.Time{}
 	}
 	return closedUntil(opening), opening

@@ -21,10 +21,10 @@ func (d *decider) failure(s *NodeStatus) *Reason {
 	case admission == nil || !s.Has(admission) || s.done(admission):
 		return nil
 	case s.asks(mcv1.DrainPrefix):
-		if s.DrainStarted == "" || !d.passed(s.DrainStarted.Time().Add(d.policy.drainTimeout)) {
+		if s.DrainStarted == "" || !d.passed(s.DrainStarted.Time().Add(d.policy.DrainTimeout)) {
 			return nil
 		}
-		return because(ReasonDrainTimeout, "not drained within %s: %s", d.policy.drainTimeout, quoted(cmp.Or(s.DrainBlocked, "its pods have not stopped"))).
+		return because(ReasonDrainTimeout, "not drained within %s: %s", d.policy.DrainTimeout, quoted(cmp.Or(s.DrainBlocked, "its pods have not stopped"))).
 			fix("free the pods, then run `laminate retry %s`", pool)
 	case admission.Down:
 		return nil

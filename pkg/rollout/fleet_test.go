@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
+	"github.com/laminate-project/laminate/pkg/config/policy"
 )
 
 func TestMembership(t *testing.T) {
@@ -73,7 +74,7 @@ func TestValidate(t *testing.T) {
 			t.Fatal(err)
 		}
 		var fields []string
-		for _, found := range Validate(pool) {
+		for _, found := range policy.Read(pool).Findings {
 			fields = append(fields, found.Field)
 		}
 		if got := strings.Join(fields, " "); got != want {

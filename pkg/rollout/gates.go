@@ -7,10 +7,17 @@ import (
 	"time"
 
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
+	"github.com/laminate-project/laminate/pkg/config/policy"
 	"github.com/laminate-project/laminate/pkg/input/finding"
 )
 
 const (
+	defaultHistoryLimit = 10
+	silenceLimit        = 30 * time.Minute
+	// newNodeWait covers kubeadm, which labels a control-plane node well after it registers.
+	newNodeWait = 2 * time.Minute
+	// maxAdmitted keeps the list of admissions, and so the pool, small enough to store.
+	maxAdmitted      = 500
 	maxRepairBackoff = time.Hour
 	// answerTime is how long an agent may take to say that it has begun.
 	answerTime = 10 * time.Second
@@ -58,14 +65,14 @@ func (d *decider) gate(s *NodeStatus) *Reason {
 // survey finds what each node needs, and from that what holds for the whole pool.
 func (d *decider) survey() {
 	d.hold, d.invalid = Hold(d.Pool), d.invalidInput()
-	d.opening, d.settle = d.policy.opening(d.Now), d.policy.settle
+	d.opening, d.settle = d.policy.Opening(d.Now), d.policy.SettleTime
 	for i := range d.Nodes {
 		s := &d.Nodes[i]
 		if d.need(s); s.wants == "" || s.repair || s.Held || s.Unconfigured {
 			continue
 		}
 		if s.change.Drains {
-			d.settle = d.policy.drainSettle
+			d.settle = d.policy.DrainSettleTime
 		}
 		if d.unfit == nil {
 			d.unfit = d.misfit(s)
@@ -80,7 +87,7 @@ func (d *decider) pinned() bool { return d.Pool.Pin() != "" && d.Pool.Pin() == d
 
 func (d *decider) invalidInput() *Reason {
 	switch pin := d.Pool.Pin(); {
-	case d.policy.findings.Failed():
+	case d.policy.Findings.Failed():
 		return invalidRollout(d.policy)
 	case pin != "" && pin != d.Target && !d.Render.Pending:
 		return because(ReasonInvalidRollout, "the pool is pinned to %s, which does not exist or is damaged", pin).
@@ -93,8 +100,8 @@ func (d *decider) invalidInput() *Reason {
 	}
 }
 
-func invalidRollout(p *policy) *Reason {
-	return because(ReasonInvalidRollout, "%s", p.findings.Errors()).fix("correct the pool")
+func invalidRollout(p *policy.Policy) *Reason {
+	return because(ReasonInvalidRollout, "%s", p.Findings.Errors()).fix("correct the pool")
 }
 
 func (d *decider) noTarget() *Reason {
@@ -175,7 +182,7 @@ var settling = &Reason{Code: ReasonSettling, Message: "the target changed a mome
 func (d *decider) settling(s *NodeStatus) *Reason {
 	wait := d.settle
 	if s.admission != nil && !s.change.Drains {
-		wait = d.policy.settle // a revert need not wait for what other nodes would need
+		wait = d.policy.SettleTime // a revert need not wait for what other nodes would need
 	}
 	if d.Render.Pending && !d.pinned() || !d.passed(d.progress.TargetSince.Time().Add(wait)) {
 		return settling

@@ -180,7 +180,7 @@ func (d *decider) nodeCondition() metav1.Condition {
 		return mcv1.NewCondition(mcv1.ConditionNodeDegraded, true, ReasonHalted, d.halt.String())
 	case len(stuck) > 0:
 		return mcv1.NewCondition(mcv1.ConditionNodeDegraded, true, ReasonDrainTimeout,
-			fmt.Sprintf("no node could be drained for %s. %s", d.policy.drainTimeout, firstFew(stuck, ". ", group.String)))
+			fmt.Sprintf("no node could be drained for %s. %s", d.policy.DrainTimeout, firstFew(stuck, ". ", group.String)))
 	case len(drifted) > 0:
 		return mcv1.NewCondition(mcv1.ConditionNodeDegraded, false, ReasonDrift, "changed by hand: "+firstFew(drifted, "; ", (*NodeStatus).drift))
 	default:
@@ -205,7 +205,7 @@ func (d *decider) stuck() []group {
 		return nil
 	}
 	d.progress.BlockedSince = cmp.Or(d.progress.BlockedSince, mcv1.NewTimestamp(d.Now))
-	if !d.passed(d.progress.BlockedSince.Time().Add(d.policy.drainTimeout)) {
+	if !d.passed(d.progress.BlockedSince.Time().Add(d.policy.DrainTimeout)) {
 		return nil
 	}
 	return groupByWhy(blocked)

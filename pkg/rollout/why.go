@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"unicode"
+
+	"github.com/laminate-project/laminate/pkg/base/lists"
 )
 
 // Reasons in a pool's conditions, a config CR's Applied condition and a Why.
@@ -87,15 +89,7 @@ func quoted(text string) string {
 	}, text))
 }
 
-// firstFew joins the first items of a list that may be as long as the fleet.
+// firstFew shortens a list for a condition's message.
 func firstFew[T any](items []T, separator string, text func(T) string) string {
-	const shown = 5
-	parts := make([]string, 0, shown+1)
-	for _, item := range items[:min(len(items), shown)] {
-		parts = append(parts, text(item))
-	}
-	if len(items) > shown {
-		parts = append(parts, fmt.Sprintf("and %d more", len(items)-shown))
-	}
-	return strings.Join(parts, separator)
+	return lists.FirstFew(items, 5, separator, text)
 }

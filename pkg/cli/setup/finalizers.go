@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
-	"github.com/laminate-project/laminate/pkg/report/plan"
+	"github.com/laminate-project/laminate/pkg/base/lists"
 )
 
 // awaitKindsGone sees the deletion of CRDs through. It lifts Laminate's finalizers
@@ -30,7 +30,7 @@ func (c *Cluster) awaitKindsGone(ctx context.Context, kinds []kind) error {
 			}
 			left = slices.Concat(blocked, left, []string{"the deletion of " + k.crd.name})
 		}
-		return plan.Few(left), nil
+		return lists.FewNames(left), nil
 	})
 }
 

@@ -16,8 +16,8 @@ import (
 
 	"github.com/laminate-project/laminate/install"
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
+	"github.com/laminate-project/laminate/pkg/base/lists"
 	"github.com/laminate-project/laminate/pkg/config/rendered"
-	"github.com/laminate-project/laminate/pkg/report/plan"
 	"github.com/laminate-project/laminate/pkg/rollout"
 )
 
@@ -68,7 +68,7 @@ func (r *removal) unrestored(ctx context.Context) (string, error) {
 	if len(left) == 0 {
 		return "", err
 	}
-	waitingFor := "the restoring of " + plan.Few(left)
+	waitingFor := "the restoring of " + lists.FewNames(left)
 	current, err := list[mcv1.MachineConfigPool](ctx, r.Cluster, ref{resource: pools}, "")
 	for _, pool := range current {
 		if updated := pool.Status.Conditions.Get(mcv1.ConditionUpdated); updated.Status == metav1.ConditionFalse {
@@ -143,7 +143,7 @@ func troubles(removers []corev1.Pod) string {
 	if slices.Sort(left); len(left) == 0 {
 		return ""
 	}
-	return " from " + plan.Few(left)
+	return " from " + lists.FewNames(left)
 }
 
 func isOwnAnnotation(key string) bool { return strings.HasPrefix(key, mcv1.Group+"/") }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/laminate-project/laminate/install"
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
-	"github.com/laminate-project/laminate/pkg/report/plan"
+	"github.com/laminate-project/laminate/pkg/base/lists"
 	"github.com/laminate-project/laminate/pkg/rollout"
 )
 
@@ -65,10 +65,10 @@ func (c *Cluster) PlanUninstall(ctx context.Context, hosts Hosts) ([]Step, error
 	}
 	first := Step{"Hold every pool. No host has config to undo.", r.holdPools}
 	if len(r.configured) > 0 && hosts == KeepHosts {
-		first.What = "Hold every pool, and leave the config in place on: " + plan.Few(r.configured)
+		first.What = "Hold every pool, and leave the config in place on: " + lists.FewNames(r.configured)
 	} else if len(r.configured) > 0 {
 		first = Step{"Roll out an empty config, within each pool's budget and windows, with any drain or reboot that it needs, to: " +
-			plan.Few(r.configured), r.restoreHosts}
+			lists.FewNames(r.configured), r.restoreHosts}
 	}
 	return []Step{
 		first,
@@ -148,7 +148,7 @@ func (r *removal) findInstalled(ctx context.Context, candidates []ref) error {
 // check refuses a removal that could not finish.
 func (r *removal) check() error {
 	if len(r.withAgent) > 0 && !slices.Contains(r.installed, agentDaemonSet) {
-		return fmt.Errorf("the DaemonSet that removes the agent from %s is missing; nothing was changed; run laminate install first", plan.Few(r.withAgent))
+		return fmt.Errorf("the DaemonSet that removes the agent from %s is missing; nothing was changed; run laminate install first", lists.FewNames(r.withAgent))
 	}
 	if r.hosts == KeepHosts || len(r.configured) == 0 {
 		return nil
@@ -172,7 +172,7 @@ func (r *removal) check() error {
 		}
 	}
 	if slices.Sort(obstacles); len(obstacles) > 0 {
-		return fmt.Errorf("hosts cannot be restored: %s; nothing was changed; put that right, or pass --keep-hosts", plan.Few(slices.Compact(obstacles)))
+		return fmt.Errorf("hosts cannot be restored: %s; nothing was changed; put that right, or pass --keep-hosts", lists.FewNames(slices.Compact(obstacles)))
 	}
 	return nil
 }

@@ -8,8 +8,8 @@ import (
 
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
 	"github.com/laminate-project/laminate/pkg/base/lists"
+	"github.com/laminate-project/laminate/pkg/config/policy"
 	"github.com/laminate-project/laminate/pkg/input/finding"
-	"github.com/laminate-project/laminate/pkg/rollout"
 )
 
 // Findings returns every problem of a settled snapshot, each once: what laminate
@@ -71,7 +71,7 @@ func (p *Pool) ownFindings() finding.List {
 	if spec.OSImageStream != nil {
 		found.Warnf(at.Child("osImageStream"), "has no effect in Laminate")
 	}
-	return append(append(found, rollout.Validate(p.Object)...).On(p.Source()), p.Findings...)
+	return append(append(found, policy.Read(p.Object).Findings...).On(p.Source()), p.Findings...)
 }
 
 // sharedKeys warns where two objects set one key of a config CR.

@@ -4,15 +4,12 @@ import (
 	"errors"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
+	"github.com/laminate-project/laminate/pkg/config/policy"
+	"github.com/laminate-project/laminate/pkg/config/rendered"
 	"github.com/laminate-project/laminate/pkg/input/finding"
-	"github.com/laminate-project/laminate/pkg/rollout"
 )
-
-// ErrForged marks an object that has the name of a rendered config but not its contents.
-var ErrForged = errors.New("not a valid rendered config")
 
 // Target is the rendered config that a pool's nodes should run.
 type Target struct {
@@ -30,11 +27,11 @@ type Target struct {
 }
 
 // Target returns the pool's target. Open checks a pinned config, and fails with
-// NotFound or ErrForged if it is unfit.
+// NotFound or rendered.ErrForged if it is unfit.
 func (p *Pool) Target(open func(name string) error) (Target, error) {
 	object, target := p.Object, Target{Next: p.Name, Findings: p.Findings}
 	if pin := object.Pin(); pin != "" {
-		problems, err := checkPin(object.Name, pin, open)
+		problems, err := checkPin(object, open)
 		if err != nil {
 			return Target{}, err
 		}
@@ -52,26 +49,20 @@ func (p *Pool) Target(open func(name string) error) (Target, error) {
 	return target, nil
 }
 
-func checkPin(pool, pin string, open func(string) error) (problems finding.List, err error) {
-	at := field.NewPath("pinnedConfig")
-	if owner, _ := mcv1.RenderedPool(pin); owner != pool {
-		problems.Errorf(at, "%.300q is not a rendered config of this pool; pick one from laminate history", pin)
+func checkPin(pool *mcv1.MachineConfigPool, open func(string) error) (problems finding.List, err error) {
+	at, pin := policy.PinField(pool), pool.Pin()
+	if problems := policy.CheckPin(at, pin, pool.Name); problems != nil {
 		return problems, nil
 	}
 	switch err = open(pin); {
 	case apierrors.IsNotFound(err):
 		problems.Errorf(at, "%s does not exist; pick one from laminate history", pin)
-	case errors.Is(err, ErrForged):
+	case errors.Is(err, rendered.ErrForged):
 		problems.Errorf(at, "%v", err)
 	default:
 		return nil, err
 	}
 	return problems, nil
-}
-
-// Render returns what became of the pool's objects, as a rollout needs it.
-func (p *Pool) Render(target Target) rollout.Render {
-	return rollout.Render{Name: p.Name, Findings: target.Findings, Pending: p.Pending || target.Moving, InvalidConfigs: p.InvalidConfigs}
 }
 
 // RenderedConfigs returns the snapshot's rendered configs, by name.

@@ -9,18 +9,6 @@ import (
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
 )
 
-// Open decodes a rendered MachineConfig and checks it against the hash in its name.
-func Open(rendered *mcv1.MachineConfig) (*Config, error) {
-	config, err := Decode(rendered.Spec)
-	if err != nil {
-		return nil, fmt.Errorf("decode %s: %w", rendered.Name, err)
-	}
-	if pool, _ := mcv1.RenderedPool(rendered.Name); mcv1.RenderedName(pool, config.Hash()) != rendered.Name {
-		return nil, fmt.Errorf("the contents of %s do not match the hash in its name, so Laminate did not render it", rendered.Name)
-	}
-	return config, nil
-}
-
 // Decode is the inverse of Config.Spec. It is not for layers, which need rendering.
 func Decode(spec mcv1.MachineConfigSpec) (*Config, error) {
 	var source ign.Config

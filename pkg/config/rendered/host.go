@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+
+	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
 )
 
 // Paths on a node that the agent gives a meaning.
@@ -35,6 +37,19 @@ func IsKubeletDropIn(path string) bool {
 // HasFilesIn reports whether the config has a file beneath a directory.
 func (c *Config) HasFilesIn(dir string) bool {
 	return slices.ContainsFunc(c.Files, func(f File) bool { return Beneath(f.Path, dir) })
+}
+
+// RuntimeDirs returns the directories whose files only that container runtime reads.
+func RuntimeDirs(runtime mcv1.ContainerRuntime) []string {
+	if runtime == mcv1.RuntimeContainerd {
+		return []string{ContainerdDir, ContainerdHostsDir}
+	}
+	return []string{CRIODir}
+}
+
+// HasSettingsFor reports whether the config has a file that only that runtime reads.
+func (c *Config) HasSettingsFor(runtime mcv1.ContainerRuntime) bool {
+	return slices.ContainsFunc(RuntimeDirs(runtime), c.HasFilesIn)
 }
 
 // AutoSizing reports whether the agent is to size systemReserved from the host.

@@ -81,7 +81,7 @@ func (c *controller) sync(ctx context.Context, _ string) (again time.Duration, e
 		if err != nil {
 			return 0, err
 		}
-		reach[pool.Object.Name].Render, moving[pool] = pool.Render(target), target.Moving
+		reach[pool.Object.Name].Render, moving[pool] = rollout.RenderOf(pool, target), target.Moving
 	}
 	now := metav1.Now()
 	var tasks []task

@@ -13,6 +13,7 @@ import (
 
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
 	"github.com/laminate-project/laminate/pkg/config/evaluate"
+	"github.com/laminate-project/laminate/pkg/config/rendered"
 	"github.com/laminate-project/laminate/pkg/controller/pass"
 )
 
@@ -28,7 +29,7 @@ func (c *controller) store(ctx context.Context, pool *evaluate.Pool) error {
 		c.view.MarkVerified(rendered)
 		return nil
 	}
-	if err := c.view.Verify(ctx, existing); errors.Is(err, evaluate.ErrForged) {
+	if err := c.view.Verify(ctx, existing); errors.Is(err, rendered.ErrForged) {
 		return c.discard(ctx, existing)
 	} else if err != nil {
 		return err

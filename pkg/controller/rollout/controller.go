@@ -18,7 +18,6 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -158,7 +157,7 @@ func (c *controller) syncPool(ctx context.Context, t *task) error {
 		if err != nil || t.putOff(target.Moving, in.Now) {
 			return err
 		}
-		in.Target, in.Render = target.Name, pool.Render(target)
+		in.Target, in.Render = target.Name, rollout.RenderOf(pool, target)
 	}
 	decision, err := c.decide(ctx, t, in)
 	if err != nil {
@@ -225,7 +224,7 @@ func (c *controller) load(ctx context.Context, t *task, name string) (*rendered.
 		return pool.Config, nil
 	}
 	config, err := c.fleet.View.Fetch(ctx, name)
-	if apierrors.IsNotFound(err) || errors.Is(err, evaluate.ErrForged) {
+	if rendered.IsUnusable(err) {
 		return nil, nil
 	}
 	return config, err

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/laminate-project/laminate/pkg/base/lists"
 )
 
 // Object names an API object.
@@ -101,13 +103,5 @@ func (l List) Warnings() List {
 
 // String joins the first findings into one line, for a condition or an event.
 func (l List) String() string {
-	const shown = 10
-	var parts []string
-	for _, f := range l[:min(len(l), shown)] {
-		parts = append(parts, f.String())
-	}
-	if len(l) > shown {
-		parts = append(parts, fmt.Sprintf("and %d more", len(l)-shown))
-	}
-	return strings.Join(parts, "; ")
+	return lists.FirstFew(l, 10, "; ", Finding.String)
 }

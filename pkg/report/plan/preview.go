@@ -6,9 +6,9 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
+	"github.com/laminate-project/laminate/pkg/base/lists"
 	"github.com/laminate-project/laminate/pkg/config/evaluate"
 	"github.com/laminate-project/laminate/pkg/input/finding"
 	"github.com/laminate-project/laminate/pkg/node/actions"
@@ -221,20 +221,11 @@ func moves(here, there *status.Survey, pool, toPool, toNone string) (notes []str
 	}
 	for other, nodes := range byPool {
 		if slices.Sort(nodes); other == "" {
-			notes = append(notes, fmt.Sprintf(toNone, Few(nodes)))
+			notes = append(notes, fmt.Sprintf(toNone, lists.FewNames(nodes)))
 		} else {
-			notes = append(notes, fmt.Sprintf(toPool, other, Few(nodes)))
+			notes = append(notes, fmt.Sprintf(toPool, other, lists.FewNames(nodes)))
 		}
 	}
 	slices.Sort(notes)
 	return notes
-}
-
-// Few joins the first names of a list that may be as long as the fleet.
-func Few(names []string) string {
-	const shown = 3
-	if len(names) > shown+1 {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
-	}
-	return strings.Join(names, ", ")
 }

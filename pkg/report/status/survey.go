@@ -5,14 +5,12 @@ package status
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
 	"github.com/laminate-project/laminate/pkg/config/evaluate"
@@ -93,13 +91,13 @@ func UnknownPool(name string, pools []*mcv1.MachineConfigPool) error {
 	return fmt.Errorf("there is no pool %q; the pools are: %s", name, strings.Join(names, ", "))
 }
 
-// Open returns a rendered config. It fails with NotFound or evaluate.ErrForged if there is no genuine one.
+// Open returns a rendered config. It fails with NotFound or rendered.ErrForged if there is no genuine one.
 func (s *Survey) Open(name string) (*rendered.Config, error) {
 	if config := s.configs[name]; config != nil {
 		return config, nil
 	}
 	if s.rendered[name] == nil || s.Offline() {
-		return nil, apierrors.NewNotFound(mcv1.GroupVersion.WithResource("machineconfigs").GroupResource(), name)
+		return nil, rendered.NotFound(name)
 	}
 	object, err := s.Fetch(name)
 	if err != nil {
@@ -107,7 +105,7 @@ func (s *Survey) Open(name string) (*rendered.Config, error) {
 	}
 	config, err := rendered.Open(object)
 	if err != nil {
-		return nil, fmt.Errorf("%w: %w", evaluate.ErrForged, err)
+		return nil, err
 	}
 	s.configs[name] = config
 	return config, nil
@@ -119,7 +117,7 @@ func (s *Survey) Config(name string) *rendered.Config {
 		return &rendered.Config{}
 	}
 	config, err := s.Open(name)
-	if !apierrors.IsNotFound(err) && !errors.Is(err, evaluate.ErrForged) {
+	if !rendered.IsUnusable(err) {
 		s.err = cmp.Or(s.err, err)
 	}
 	return config
@@ -147,7 +145,7 @@ func (s *Survey) Goal(pool *evaluate.Pool) string {
 // Input is what the rollout controller will decide on for a pool.
 func (s *Survey) Input(pool *evaluate.Pool) rollout.Input {
 	return rollout.Input{
-		Members: s.Fleet.Members(pool.Object.Name), Target: s.Goal(pool), Render: pool.Render(s.Target(pool)),
+		Members: s.Fleet.Members(pool.Object.Name), Target: s.Goal(pool), Render: rollout.RenderOf(pool, s.Target(pool)),
 		Transitions: &rollout.Planner{Load: s.Config}, Blocker: s.Blocker, Now: s.Now,
 	}
 }

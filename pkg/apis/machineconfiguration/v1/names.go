@@ -1,6 +1,10 @@
 package v1
 
-import "strings"
+import (
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
 
 const prefix = Group + "/"
 
@@ -38,6 +42,12 @@ const (
 	// RetryAnnotation makes failed nodes try again whenever its value changes.
 	RetryAnnotation = prefix + "retry"
 )
+
+// HoldOf reports whether a pool or a node is held, and the reason given, which may be empty.
+func HoldOf(object metav1.Object) (reason string, held bool) {
+	reason, held = object.GetAnnotations()[HoldAnnotation]
+	return reason, held
+}
 
 // HoldForLostObjects is the value of HoldAnnotation on a pool whose objects went by accident.
 func HoldForLostObjects(pool string) string {

@@ -43,6 +43,9 @@ const (
 	// UnsupportedAnnotation lists, with commas, the features that the agent cannot
 	// apply on its host.
 	UnsupportedAnnotation = prefix + "unsupported"
+	// CapabilitiesAnnotation says what the running agent can do: its version, a space,
+	// and a list with commas. An agent that omits it can do what the first release could.
+	CapabilitiesAnnotation = prefix + "capabilities"
 	// AgentVersionAnnotation is the version of the running agent.
 	AgentVersionAnnotation = prefix + "agentVersion"
 )

@@ -2,6 +2,7 @@ package v1
 
 import (
 	"cmp"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -146,6 +147,15 @@ type Configuration struct {
 	// source lists the layers in merge order.
 	// +listType=atomic
 	Source []corev1.ObjectReference `json:"source,omitempty"`
+}
+
+// MayHaveLayer reports whether the config may have been rendered from a layer that
+// matches. A pin, or a target of very many layers, lists none, and so may have any.
+func (c Configuration) MayHaveLayer(matches func(name string) bool) bool {
+	if len(c.Source) == 0 {
+		return c.Name != ""
+	}
+	return slices.ContainsFunc(c.Source, func(layer corev1.ObjectReference) bool { return matches(layer.Name) })
 }
 
 // MachineConfigPoolStatus is the progress of a pool.

@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
@@ -18,7 +16,7 @@ func (v *View) Target(ctx context.Context, pool *evaluate.Pool) (evaluate.Target
 	return pool.Target(func(pin string) error {
 		stored := pool.StoredConfig(pin)
 		if stored == nil {
-			return apierrors.NewNotFound(schema.GroupResource{Group: mcv1.Group, Resource: "machineconfigs"}, pin)
+			return rendered.NotFound(pin)
 		}
 		return v.Verify(ctx, stored)
 	})
@@ -45,7 +43,7 @@ func (v *View) Fetch(ctx context.Context, name string) (*rendered.Config, error)
 	}
 	config, err := rendered.Open(&object)
 	if err != nil {
-		return nil, fmt.Errorf("%w: %w", evaluate.ErrForged, err)
+		return nil, err
 	}
 	v.MarkVerified(&object)
 	return config, nil

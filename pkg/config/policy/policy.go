@@ -1,4 +1,6 @@
-package rollout
+// Package policy reads the fields of a pool that steer its rollout, checks them and
+// fills in their defaults.
+package policy
 
 import (
 	"errors"
@@ -19,20 +21,14 @@ const (
 	defaultSettle       = 2 * time.Second
 	defaultDrainSettle  = 30 * time.Second
 	defaultDrainTimeout = time.Hour
-	defaultHistoryLimit = 10
-	silenceLimit        = 30 * time.Minute
-	// newNodeWait covers kubeadm, which labels a control-plane node well after it registers.
-	newNodeWait = 2 * time.Minute
-	// maxAdmitted keeps the list of admissions, and so the pool, small enough to store.
-	maxAdmitted = 500
 )
 
-// policy is a pool's rollout settings, parsed and with defaults.
-type policy struct {
-	settle, drainSettle, drainTimeout time.Duration
-	windows                           []window
-	maxUnavailable                    intstr.IntOrString
-	findings                          finding.List
+// Policy is a pool's rollout settings, parsed and with defaults.
+type Policy struct {
+	SettleTime, DrainSettleTime, DrainTimeout time.Duration
+	windows                                   []window
+	maxUnavailable                            intstr.IntOrString
+	Findings                                  finding.List
 }
 
 type window struct {
@@ -40,83 +36,70 @@ type window struct {
 	duration time.Duration
 }
 
-// Validate checks the fields of a pool that steer its rollout.
-func Validate(pool *mcv1.MachineConfigPool) finding.List {
-	return readPolicy(pool).findings
-}
-
-func readPolicy(pool *mcv1.MachineConfigPool) *policy {
-	p := &policy{settle: defaultSettle, drainSettle: defaultDrainSettle, drainTimeout: defaultDrainTimeout}
+// Read returns the policy of a pool. An invalid field gives a finding.
+func Read(pool *mcv1.MachineConfigPool) *Policy {
+	p := &Policy{SettleTime: defaultSettle, DrainSettleTime: defaultDrainSettle, DrainTimeout: defaultDrainTimeout}
 	spec, rollout := field.NewPath("spec"), pool.Spec.Rollout
 	at := spec.Child("rollout")
 
-	p.findings.AddFieldErrors(metavalidation.ValidateLabelSelector(
+	p.Findings.AddFieldErrors(metavalidation.ValidateLabelSelector(
 		pool.Spec.NodeSelector, metavalidation.LabelSelectorValidationOptions{}, spec.Child("nodeSelector")))
 	if limit := pool.Spec.MaxUnavailable; limit != nil {
 		percent, err := intstr.GetScaledValueFromIntOrPercent(limit, 100, false)
 		if err != nil || limit.Type == intstr.String && (percent < 0 || percent > 100) {
-			p.findings.Errorf(spec.Child("maxUnavailable"), "%.64q must be a number of nodes, without quotes, or a percentage such as 10%%", limit.StrVal)
+			p.Findings.Errorf(spec.Child("maxUnavailable"), "%.64q must be a number of nodes, without quotes, or a percentage such as 10%%", limit.StrVal)
 		} else {
 			p.maxUnavailable = *limit
 		}
 	}
 	if rollout.SettleTime != "" {
-		p.settle = p.duration(at.Child("settleTime"), rollout.SettleTime, 0)
-		p.drainSettle = p.settle
+		p.SettleTime = p.duration(at.Child("settleTime"), rollout.SettleTime, 0)
+		p.DrainSettleTime = p.SettleTime
 	}
 	if rollout.DrainTimeout != "" {
 		if timeout := p.duration(at.Child("drainTimeout"), rollout.DrainTimeout, time.Second); timeout > 0 {
-			p.drainTimeout = timeout
+			p.DrainTimeout = timeout
 		}
 	}
 	for i, w := range rollout.Windows {
 		p.addWindow(at.Child("windows").Index(i), w)
 	}
 	if rollout.DriftPolicy != "" {
-		p.findings.OneOf(at.Child("driftPolicy"), string(rollout.DriftPolicy), string(mcv1.DriftReport), string(mcv1.DriftRepair))
+		p.Findings.OneOf(at.Child("driftPolicy"), string(rollout.DriftPolicy), string(mcv1.DriftReport), string(mcv1.DriftRepair))
 	}
 	if limit := rollout.HistoryLimit; limit != nil && (*limit < 0 || *limit > 1000) {
-		p.findings.Errorf(at.Child("historyLimit"), "must be from 0 to 1000")
+		p.Findings.Errorf(at.Child("historyLimit"), "must be from 0 to 1000")
 	}
-	p.checkPin(at.Child("pinnedConfig"), rollout.PinnedConfig, pool.Name)
-	p.checkPin(field.NewPath("metadata", "annotations").Key(mcv1.PinAnnotation), pool.Annotations[mcv1.PinAnnotation], pool.Name)
+	p.Findings = append(p.Findings, CheckPin(specPin, rollout.PinnedConfig, pool.Name)...)
+	p.Findings = append(p.Findings, CheckPin(annotationPin, pool.Annotations[mcv1.PinAnnotation], pool.Name)...)
 
-	p.findings = p.findings.On(finding.Object{Kind: mcv1.KindMachineConfigPool, Name: pool.Name})
+	p.Findings = p.Findings.On(finding.Object{Kind: mcv1.KindMachineConfigPool, Name: pool.Name})
 	return p
 }
 
 // duration returns zero for an invalid value.
-func (p *policy) duration(at *field.Path, text string, least time.Duration) time.Duration {
+func (p *Policy) duration(at *field.Path, text string, least time.Duration) time.Duration {
 	switch parsed, err := time.ParseDuration(text); {
 	case err != nil:
-		p.findings.Errorf(at, "%.64q is not a duration; write it like 90s or 1h30m", text)
+		p.Findings.Errorf(at, "%.64q is not a duration; write it like 90s or 1h30m", text)
 	case parsed < least:
-		p.findings.Errorf(at, "must be at least %s", least)
+		p.Findings.Errorf(at, "must be at least %s", least)
 	default:
 		return parsed
 	}
 	return 0
 }
 
-func (p *policy) checkPin(at *field.Path, pin, pool string) {
-	if pin == "" {
-		return
-	}
-	if owner, _ := mcv1.RenderedPool(pin); owner != pool {
-		p.findings.Errorf(at, "%.128q is not a rendered config of this pool; `laminate history %s` lists them", pin, pool)
-	}
-}
-
-func (p *policy) addWindow(at *field.Path, w mcv1.Window) {
+func (p *Policy) addWindow(at *field.Path, w mcv1.Window) {
 	duration := p.duration(at.Child("duration"), w.Duration, time.Second)
 	zone, err := time.LoadLocation(w.TimeZone)
 	if err != nil || zone == time.Local {
-		p.findings.Errorf(at.Child("timeZone"), "%.64q is not an IANA time zone, such as Europe/Berlin", w.TimeZone)
+		p.Findings.Errorf(at.Child("timeZone"), "%.64q is not an IANA time zone, such as Europe/Berlin", w.TimeZone)
 		zone = time.UTC
 	}
 	opens, err := parseCron(w.Cron, zone)
 	if err != nil {
-		p.findings.Errorf(at.Child("cron"), "%.64q: %.128v", w.Cron, err)
+		p.Findings.Errorf(at.Child("cron"), "%.64q: %.128v", w.Cron, err)
 		return
 	}
 	p.windows = append(p.windows, window{opens, duration})
@@ -140,8 +123,8 @@ func parseCron(text string, zone *time.Location) (cron.Schedule, error) {
 	return parsed, nil
 }
 
-// opening returns the first time, from now on, at which a drain or reboot may start.
-func (p *policy) opening(now time.Time) time.Time {
+// Opening returns the first time, from now on, at which a drain or reboot may start.
+func (p *Policy) Opening(now time.Time) time.Time {
 	first := now
 	for i, w := range p.windows {
 		opens := w.opens.Next(now.Add(-w.duration))
@@ -158,8 +141,8 @@ func (p *policy) opening(now time.Time) time.Time {
 	return first
 }
 
-// budget is how many of so many nodes may be out at once. Zero stops updates.
-func (p *policy) budget(nodes int) int {
+// MaxUnavailable is how many of so many nodes may be out at once. Zero stops updates.
+func (p *Policy) MaxUnavailable(nodes int) int {
 	limit, _ := intstr.GetScaledValueFromIntOrPercent(&p.maxUnavailable, nodes, false) // checked when read
 	if limit < 0 {
 		return 0
