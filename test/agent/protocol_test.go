@@ -98,7 +98,7 @@ func TestDrainHandshake(t *testing.T) {
 	n.Await(v1.StateDone, current, second, drain, v1.UncordonPrefix+second, v1.PostConfigActionAnnotation, "")
 	equal(t, "host", n.Read("/etc/a")+n.Read(system.ActionsFile), "2reboot\n")
 
-	// Called off while it waits, the node is handed back untouched.
+	// When the update is called off before the drain, the node is handed back untouched.
 	n.Await(v1.StateWorking, drain, v1.DrainPrefix+n.Assign(file("/etc/a", "3"), "3"))
 	n.Await(v1.StateDone, current, n.Assign(file("/etc/a", "2"), "4"), drain, v1.UncordonPrefix+second)
 	equal(t, "actions", n.Read(system.ActionsFile), "reboot\n")

@@ -70,7 +70,7 @@ spec:
 )
 
 // savedManifests maps a way of saving a manifest to its text. A name that goes on after
-// "refused: " has the cause that Laminate must give. The test holds kubectl to the same verdict.
+// "refused: " has the cause that Laminate must give. The test wants the same verdict from kubectl.
 func savedManifests() map[string]string {
 	both := savedLayer + "---\n" + savedConfig
 	crlf := strings.ReplaceAll(both, "\n", "\r\n")
@@ -81,7 +81,11 @@ func savedManifests() map[string]string {
 	edit := func(text string) func(old, next string) string {
 		return func(old, next string) string { return strings.Replace(text, old, next, 1) }
 	}
-	layer, config, limits, pool, asJSON := edit(savedLayer), edit(savedConfig), edit(savedRuntime), edit(savedPool), edit(savedJSON)
+	layer := edit(savedLayer)
+	config := edit(savedConfig)
+	limits := edit(savedRuntime)
+	pool := edit(savedPool)
+	asJSON := edit(savedJSON)
 	metadata := func(lines string) string { return config("metadata:\n", "metadata:\n  "+lines+"\n") }
 	list := func(kind, items string) string { return apiVersion + "kind: " + kind + "\nitems: [" + items + "]" }
 	return map[string]string{
@@ -108,41 +112,53 @@ func savedManifests() map[string]string {
 		"broken JSON stream, refused: invalid": savedJSON + "\n" + asJSON(`"json"`, `"next"`) + "\n{",
 		"JSON with a repeated key":             asJSON(`"spec": {`, `"spec": {"fips": true}, "spec": {`),
 		"JSON array, refused: not a Kub":       "[" + untypedJSON + "]",
-		"List":                                 `{"apiVersion": "v1", "kind": "List", "metadata": {"resourceVersion": ""}, "items": [` + savedJSON + "]}",
+		"List": `{"apiVersion": "v1", "kind": "List", "metadata": {"resourceVersion": ""}, ` +
+			`"items": [` + savedJSON + "]}",
 		"typed list":                           list("MachineConfigList", untypedJSON),
 		"list by another name":                 list("MachineConfig", untypedJSON),
 		"untyped item, refused: no apiVersion": list("List", untypedJSON),
-		"anchors":                              config("    maxPods: 250", "    kubeReserved: &r {cpu: 1m}\n    systemReserved: *r"),
-		"merge keys":                           config("    maxPods: 250", "    podPidsLimit: 5\n    <<: [{maxPods: 1, podPidsLimit: 6}, {maxPods: 2, port: 3}]\n    port: 4"),
-		"foreign anchor, refused: anchor":      layer("worker", "&role worker") + "---\n" + config(`""`, "*role"),
-		"anchor holder, refused: unknown":      "x-common: &c {}\n" + savedConfig,
-		"repeated key":                         config("maxPods: 250", "maxPods: 1\n    maxPods: 2"),
-		"keys that are no strings":             metadata("labels: {1: a, 1.50: b, yes: c, 010: d}"),
-		"modes":                                layer("mode: 0644", "mode: 0o644\n      - {path: /a, mode: 0x1a4}\n      - {path: /b, mode: 420.0}\n      - path: /c\n        mode: 4_20"),
-		"quoted number in Ignition":            layer("0644", `"0644"`),
-		"quoted number in a kubelet key":       config("250", `"250"`),
-		"quoted number, refused: quotes":       limits("2048", `"2048"`),
-		"exponent":                             limits("2048", "2e3, overlaySize: 1e10, logSizeMax: 10000"),
-		"fraction, refused: whole":             limits("2048", "2048.5"),
-		"fractional size, refused: overlay":    limits("2048", "2048, overlaySize: 1.5"),
-		"infinity, refused: Inf":               config("250", ".inf"),
-		"percentage":                           pool(": 1", ": 10%"),
-		"yes and off":                          layer("spec:\n", "spec:\n  fips: yes\n") + "---\n" + pool("maxUnavailable: 1", "paused: Off"),
-		"quoted boolean, refused: quotes":      pool("maxUnavailable: 1", `paused: "true"`),
-		"on as text, refused: quotes":          layer("nosmt", "on"),
-		"number as label, refused: quotes":     metadata("labels: {release: 4.10}"),
-		"dates, times and tags":                layer("nosmt", `2024-01-02, "a", 12:30:45, !!str 1, !!binary aGk=, !!binary /w==`),
-		"wrapped base64":                       layer("inline: |", "source: data:;base64,aGVs\n            bG8=\n          other: >-"),
-		"label with no value":                  metadata("labels: {a: , b: ''}\n  annotations:\n    machineconfiguration.openshift.io/mc-name-suffix:"),
-		"selector with no value":               config(`team: ""`, "team:\n      other: ''"),
-		"nulls":                                config("maxPods: 250", "maxPods:\n    evictionHard: {a: ~}\n  logLevel: null\n  typo:"),
-		"null in a list, refused: empty":       layer("nosmt", "nosmt, null"),
-		"no spec":                              apiVersion + "kind: MachineConfig\nmetadata: {name: a}\nspec:",
-		"no spec, refused: required":           apiVersion + "kind: KubeletConfig\nmetadata: {name: a}\nspec:",
-		"text for an object, refused: object":  config("\n    maxPods: 250", " 'maxPods: 250'"),
-		"wrong case, refused: did you mean":    config("  kubeletConfig:", "  KubeletConfig:"),
-		"generated name, refused: required":    config("name:", "generateName:"),
-		"bad finalizer, refused: finalizers":   metadata("finalizers: [not a name]"),
+		"anchors": config("    maxPods: 250",
+			"    kubeReserved: &r {cpu: 1m}\n    systemReserved: *r"),
+		"merge keys": config("    maxPods: 250",
+			"    podPidsLimit: 5\n    <<: [{maxPods: 1, podPidsLimit: 6}, {maxPods: 2, port: 3}]\n    port: 4"),
+		"foreign anchor, refused: anchor": layer("worker", "&role worker") + "---\n" + config(`""`, "*role"),
+		"anchor holder, refused: unknown": "x-common: &c {}\n" + savedConfig,
+		"repeated key":                    config("maxPods: 250", "maxPods: 1\n    maxPods: 2"),
+		"keys that are no strings":        metadata("labels: {1: a, 1.50: b, yes: c, 010: d}"),
+		"modes": layer("mode: 0644", `mode: 0o644
+      - {path: /a, mode: 0x1a4}
+      - {path: /b, mode: 420.0}
+      - path: /c
+        mode: 4_20`),
+		"quoted number in Ignition":         layer("0644", `"0644"`),
+		"quoted number in a kubelet key":    config("250", `"250"`),
+		"quoted number, refused: quotes":    limits("2048", `"2048"`),
+		"exponent":                          limits("2048", "2e3, overlaySize: 1e10, logSizeMax: 10000"),
+		"fraction, refused: whole":          limits("2048", "2048.5"),
+		"fractional size, refused: overlay": limits("2048", "2048, overlaySize: 1.5"),
+		"infinity, refused: Inf":            config("250", ".inf"),
+		"percentage":                        pool(": 1", ": 10%"),
+		"yes and off": layer("spec:\n", "spec:\n  fips: yes\n") + "---\n" +
+			pool("maxUnavailable: 1", "paused: Off"),
+		"quoted boolean, refused: quotes":  pool("maxUnavailable: 1", `paused: "true"`),
+		"on as text, refused: quotes":      layer("nosmt", "on"),
+		"number as label, refused: quotes": metadata("labels: {release: 4.10}"),
+		"dates, times and tags": layer("nosmt",
+			`2024-01-02, "a", 12:30:45, !!str 1, !!binary aGk=, !!binary /w==`),
+		"wrapped base64": layer("inline: |",
+			"source: data:;base64,aGVs\n            bG8=\n          other: >-"),
+		"label with no value": metadata("labels: {a: , b: ''}\n" +
+			"  annotations:\n    machineconfiguration.openshift.io/mc-name-suffix:"),
+		"selector with no value": config(`team: ""`, "team:\n      other: ''"),
+		"nulls": config("maxPods: 250",
+			"maxPods:\n    evictionHard: {a: ~}\n  logLevel: null\n  typo:"),
+		"null in a list, refused: empty":      layer("nosmt", "nosmt, null"),
+		"no spec":                             apiVersion + "kind: MachineConfig\nmetadata: {name: a}\nspec:",
+		"no spec, refused: required":          apiVersion + "kind: KubeletConfig\nmetadata: {name: a}\nspec:",
+		"text for an object, refused: object": config("\n    maxPods: 250", " 'maxPods: 250'"),
+		"wrong case, refused: did you mean":   config("  kubeletConfig:", "  KubeletConfig:"),
+		"generated name, refused: required":   config("name:", "generateName:"),
+		"bad finalizer, refused: finalizers":  metadata("finalizers: [not a name]"),
 		"exported": metadata(`namespace: default
   uid: 0b9f9a3c-1111-4222-8333-444455556666
   generation: 3
@@ -153,7 +169,8 @@ func savedManifests() map[string]string {
   annotations: {kubectl.kubernetes.io/last-applied-configuration: "{}"}
   managedFields: [{manager: a, operation: Update, apiVersion: v1, fieldsType: FieldsV1, fieldsV1: {"f:spec": {}}}]`) +
 			"status: {observedGeneration: 3, conditions: [{type: Success, status: 'True', lastTransitionTime: null}]}",
-		"exported while being deleted": metadata("deletionTimestamp: 2024-01-02T03:04:05Z\n  deletionGracePeriodSeconds: 0"),
+		"exported while being deleted": metadata("deletionTimestamp: 2024-01-02T03:04:05Z\n" +
+			"  deletionGracePeriodSeconds: 0"),
 	}
 }
 
@@ -166,7 +183,9 @@ func TestManifestsMeanWhatKubectlMakesOfThem(t *testing.T) {
 			applied := harness.Kubectl(t, "", "apply", "--dry-run=server", "-o", "json", "--filename", `"`+path+`"`)
 			set, err := manifest.Load(manifest.Sources{Paths: []string{path}})
 			harness.Must(t, err)
-			errors := slices.DeleteFunc(slices.Clone(set.Problems), func(problem manifest.Problem) bool { return problem.Warning })
+			errors := slices.DeleteFunc(slices.Clone(set.Problems), func(problem manifest.Problem) bool {
+				return problem.Warning
+			})
 			_, cause, refused := strings.Cut(name, "refused: ")
 			switch {
 			case refused != (applied.ExitCode != 0):
@@ -203,7 +222,7 @@ func storedObjects(t *testing.T, output string) (objects evaluate.Objects) {
 	return objects
 }
 
-// essence is all of some objects that bears on what is rendered.
+// essence returns the parts of the objects that bear on what is rendered.
 func essence(t *testing.T, objects evaluate.Objects) string {
 	var all []any
 	for _, object := range objects.All() {

@@ -35,7 +35,9 @@ func startSite(t *testing.T, controllerFlags ...string) site {
 	s := site{controller: harness.StartController(t, harness.Cluster(t).Kubeconfig, controllerFlags...)}
 	awaitRest(t)
 	for _, node := range []sandbox.NodeOptions{
-		{Name: "control-plane-1", Labels: map[string]string{harness.NodeLabel("control-plane"): ""}}, {Name: "worker-1"}, {Name: "worker-2"},
+		{Name: "control-plane-1", Labels: map[string]string{harness.NodeLabel("control-plane"): ""}},
+		{Name: "worker-1"},
+		{Name: "worker-2"},
 	} {
 		s.nodes = append(s.nodes, harness.StartNode(t, node))
 	}
@@ -70,9 +72,17 @@ func awaitRest(t *testing.T) {
 func shellEnv(t *testing.T) []string {
 	kubectl, err := sandbox.Tool(t.Context(), "kubectl")
 	harness.Must(t, err)
-	bin, laminate := t.TempDir(), harness.Binary(t, "laminate")
-	for name, target := range map[string]string{"kubectl": kubectl, "laminate": laminate, "kubectl-laminate": laminate, "kubectl_complete-laminate": laminate} {
+	bin := t.TempDir()
+	laminate := harness.Binary(t, "laminate")
+	links := map[string]string{
+		"kubectl":                   kubectl,
+		"laminate":                  laminate,
+		"kubectl-laminate":          laminate,
+		"kubectl_complete-laminate": laminate,
+	}
+	for name, target := range links {
 		harness.Must(t, os.Symlink(target, filepath.Join(bin, name)))
 	}
-	return []string{"PATH=" + strings.Join([]string{bin, os.Getenv("PATH")}, string(os.PathListSeparator)), "HOME=" + t.TempDir()}
+	path := strings.Join([]string{bin, os.Getenv("PATH")}, string(os.PathListSeparator))
+	return []string{"PATH=" + path, "HOME=" + t.TempDir()}
 }

@@ -22,26 +22,30 @@ var (
 	moment     = regexp.MustCompile(`\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ`)
 )
 
-// replay runs each command of a page's console blocks, and holds it to the output shown.
-// There, a line "..." stands for any lines, and a time for any time.
+// replay runs each command of a page's console blocks, and wants the output that the page shows.
+// In that output, a line "..." stands for any lines, and a time for any time.
 func replay(t *testing.T, page string, env []string) {
 	path := filepath.Join(harness.Root(t), page)
 	text, err := os.ReadFile(path)
 	harness.Must(t, err)
-	updated, commands := string(text), 0
+	updated := string(text)
+	commands := 0
 	for _, block := range transcript.FindAllStringSubmatch(string(text), -1) {
 		var actual strings.Builder
 		for _, step := range prompt.Split(block[2], -1)[1:] {
 			command, shown, _ := strings.Cut(step, "\n")
 			shell := exec.CommandContext(t.Context(), "sh", "-c", command)
-			shell.Dir, shell.Env = harness.Root(t), env
+			shell.Dir = harness.Root(t)
+			shell.Env = env
 			output, err := shell.CombinedOutput()
 			if !errors.As(err, new(*exec.ExitError)) {
 				harness.Must(t, err)
 			}
-			pattern := strings.ReplaceAll(regexp.QuoteMeta(moment.ReplaceAllString(shown, "TIME")), "\\.\\.\\.\n", `(?:.*\n)*`)
+			literal := regexp.QuoteMeta(moment.ReplaceAllString(shown, "TIME"))
+			pattern := strings.ReplaceAll(literal, "\\.\\.\\.\n", `(?:.*\n)*`)
 			if !regexp.MustCompile(`\A` + pattern + `\z`).Match(moment.ReplaceAll(output, []byte("TIME"))) {
-				if shown = string(output); !*update {
+				shown = string(output)
+				if !*update {
 					t.Fatalf("%s shows other output for `%s` than this:\n%s", page, command, output)
 				}
 			}
@@ -66,15 +70,18 @@ func TestTheGuideWorksFromTopToBottom(t *testing.T) {
 	webhook, err := cluster.RegisterWebhook(t.Context())
 	harness.Must(t, err)
 	t.Cleanup(func() {
-		harness.Must(t, cluster.Client.DeleteAllOf(context.WithoutCancel(t.Context()), &admissionv1.ValidatingWebhookConfiguration{}))
+		ctx := context.WithoutCancel(t.Context())
+		harness.Must(t, cluster.Client.DeleteAllOf(ctx, &admissionv1.ValidatingWebhookConfiguration{}))
 	})
 	s := startSite(t, webhook)
 	harness.Eventually(t, "the webhook answers", func() error { return cluster.CheckWebhook(t.Context()) })
-	replay(t, "docs/guide.md", append(shellEnv(t), "KUBECONFIG="+cluster.Kubeconfig, "NODES="+filepath.Dir(s.nodes[0].Root)))
+	env := append(shellEnv(t), "KUBECONFIG="+cluster.Kubeconfig, "NODES="+filepath.Dir(s.nodes[0].Root))
+	replay(t, "docs/guide.md", env)
 }
 
 func TestEveryExampleIsValidAndAccepted(t *testing.T) {
-	harness.Must(t, filepath.WalkDir(filepath.Join(harness.Root(t), "docs/examples"), func(path string, entry os.DirEntry, err error) error {
+	examples := filepath.Join(harness.Root(t), "docs/examples")
+	harness.Must(t, filepath.WalkDir(examples, func(path string, entry os.DirEntry, err error) error {
 		if err != nil || !entry.IsDir() {
 			return err
 		}
@@ -98,7 +105,8 @@ func TestEveryCommandHasExamplesThatParse(t *testing.T) {
 	reference, err := os.ReadFile(filepath.Join(harness.Root(t), "docs/cli.md"))
 	harness.Must(t, err)
 	examples := string(reference)
-	for _, command := range strings.Fields("validate render plan wait status explain history diff pause resume retry rollback") {
+	commands := strings.Fields("validate render plan wait status explain history diff pause resume retry rollback")
+	for _, command := range commands {
 		_, section, found := strings.Cut(harness.Laminate(t, "", command, "--help").Stdout, "Examples:\n")
 		if !found {
 			t.Errorf("laminate %s --help has no examples", command)
@@ -107,7 +115,8 @@ func TestEveryCommandHasExamplesThatParse(t *testing.T) {
 	}
 	for _, example := range invocation.FindAllStringSubmatch(examples, -1) {
 		words := strings.Fields(example[1])
-		if result := harness.Laminate(t, "", append(words, "--help")...); result.ExitCode != 0 || !strings.Contains(result.Stdout, "laminate "+words[0]) {
+		result := harness.Laminate(t, "", append(words, "--help")...)
+		if result.ExitCode != 0 || !strings.Contains(result.Stdout, "laminate "+words[0]) {
 			t.Errorf("laminate %s: %s", example[1], result.Stderr)
 		}
 	}

@@ -31,7 +31,8 @@ var (
 )
 
 func some(t *rapid.T, label string, lines ...string) []string {
-	return rapid.SliceOfNDistinct(rapid.SampledFrom(lines), 1, 2, func(line string) string { return line[:6] }).Draw(t, label)
+	key := func(line string) string { return line[:6] }
+	return rapid.SliceOfNDistinct(rapid.SampledFrom(lines), 1, 2, key).Draw(t, label)
 }
 
 // randomObject draws from few names, keys and paths, so that objects are often edited and often collide.
@@ -41,21 +42,32 @@ func randomObject(t *rapid.T) client.Object {
 	n := rapid.IntRange(1, 3).Draw(t, "value")
 	switch rapid.IntRange(0, 5).Draw(t, "kind") {
 	case 0, 1:
-		return harness.KubeletConfig(name, pool, strings.Join(some(t, "keys", fmt.Sprint("maxPods: ", 100+n), fmt.Sprint("podPidsLimit: ", 4000+n),
-			fmt.Sprintf("systemReserved: {memory: %dGi}", n), fmt.Sprintf("evictionHard: {memory.available: %d00Mi}", n)), "\n"))
+		keys := some(t, "keys",
+			fmt.Sprint("maxPods: ", 100+n),
+			fmt.Sprint("podPidsLimit: ", 4000+n),
+			fmt.Sprintf("systemReserved: {memory: %dGi}", n),
+			fmt.Sprintf("evictionHard: {memory.available: %d00Mi}", n),
+		)
+		return harness.KubeletConfig(name, pool, strings.Join(keys, "\n"))
 	case 2:
-		return harness.RuntimeConfig(name, pool, []v1.RuntimeSettings{{LogLevel: "debug"}, {PidsLimit: 2048}, {LogLevel: "warn", PidsLimit: 4096}}[n-1])
+		choices := []v1.RuntimeSettings{{LogLevel: "debug"}, {PidsLimit: 2048}, {LogLevel: "warn", PidsLimit: 4096}}
+		return harness.RuntimeConfig(name, pool, choices[n-1])
 	case 3:
 		return harness.DigestMirrors(name, fmt.Sprintf("registry.example m%d.example", n))
 	}
-	layer := harness.FileLayer("50-"+name, pool, rapid.SampledFrom([]string{"/etc/app/one", "/etc/app/two"}).Draw(t, "path"), fmt.Sprintln(n))
+	path := rapid.SampledFrom([]string{"/etc/app/one", "/etc/app/two"}).Draw(t, "path")
+	layer := harness.FileLayer("50-"+name, pool, path, fmt.Sprintln(n))
 	service := &v1.Service{ServiceName: "app.service"}
 	switch rule := rapid.IntRange(0, 4).Draw(t, "rule"); rule {
 	case 3:
 		layer.Spec.KernelArguments = []string{fmt.Sprint("hugepages=", n)}
 	case 4:
 	default:
-		action := []v1.Action{{Type: v1.ActionNone}, {Type: v1.ActionReload, Reload: service}, {Type: v1.ActionRestart, Restart: service}}[rule]
+		action := []v1.Action{
+			{Type: v1.ActionNone},
+			{Type: v1.ActionReload, Reload: service},
+			{Type: v1.ActionRestart, Restart: service},
+		}[rule]
 		layer.Spec.OnChange = []v1.ChangeRule{{Path: "/etc/app", Actions: []v1.Action{action}}}
 	}
 	return layer
@@ -74,7 +86,8 @@ type change struct {
 func randomChange(existing map[string]bool, seed int) (c change) {
 	objects := rapid.SliceOfNDistinct(rapid.Custom(randomObject), 1, 3, idOf).Example(seed)
 	for i, id := range slices.Sorted(maps.Keys(existing)) {
-		if rapid.IntRange(0, 4).Example(seed+i+1) == 1 && !slices.ContainsFunc(objects, func(o client.Object) bool { return idOf(o) == id }) {
+		drawn := rapid.IntRange(0, 4).Example(seed+i+1) == 1
+		if drawn && !slices.ContainsFunc(objects, func(o client.Object) bool { return idOf(o) == id }) {
 			c.deletions = append(c.deletions, id)
 			delete(existing, id)
 		}
@@ -99,7 +112,11 @@ func observe(t *testing.T, node *sandbox.Node) observed {
 		harness.Must(t, err)
 	}
 	notes := harness.MustGet[corev1.Node](t, node.Name).Annotations
-	return observed{notes[v1.CurrentConfigAnnotation], notes[v1.DrainFinishedAnnotation], slices.Collect(strings.Lines(string(log)))}
+	return observed{
+		config:  notes[v1.CurrentConfigAnnotation],
+		drain:   notes[v1.DrainFinishedAnnotation],
+		actions: slices.Collect(strings.Lines(string(log))),
+	}
 }
 
 // actionsSince leaves out what is part of writing the config, and no action of a plan.
@@ -125,19 +142,26 @@ func mustKubectl(t *testing.T, stdin string, args ...string) {
 // Each round starts from the state that the earlier ones left. In some a node is held,
 // so that the next starts with the nodes of one pool on different configs.
 func TestPlanPredictsTheRollout(t *testing.T) {
-	nodes, kubeconfig := startSite(t).nodes, "--kubeconfig="+harness.Cluster(t).Kubeconfig
+	nodes := startSite(t).nodes
+	kubeconfig := "--kubeconfig=" + harness.Cluster(t).Kubeconfig
 	infra := harness.Pool("infra", v1.WorkerPool)
 	infra.Spec.Rollout.SettleTime = "0s"
 	harness.Create(t, infra)
-	nodes = append(nodes, harness.StartNode(t, sandbox.NodeOptions{Name: "infra-1", Labels: map[string]string{harness.NodeLabel("infra"): ""}}))
-	settle := func(held string) {
+	nodes = append(nodes, harness.StartNode(t, sandbox.NodeOptions{
+		Name: "infra-1", Labels: map[string]string{harness.NodeLabel("infra"): ""},
+	}))
+	awaitRollout := func(held string) {
 		harness.Eventually(t, "the rollout is over", func() error { return checkRolledOut(t, held) })
 	}
-	settle("")
+	awaitRollout("")
 
 	existing, seen := map[string]bool{}, map[string]bool{}
 	for round := range *rounds {
-		c, held := randomChange(existing, *seed*100_000+round*100), map[bool]string{true: "worker-2"}[round%4 == 1]
+		c := randomChange(existing, *seed*100_000+round*100)
+		held := ""
+		if round%4 == 1 {
+			held = "worker-2"
+		}
 		t.Logf("round %d deletes %v, holds %q and applies\n%s", round, c.deletions, held, c.manifests)
 		before := map[string]observed{}
 		for _, node := range nodes {
@@ -159,15 +183,20 @@ func TestPlanPredictsTheRollout(t *testing.T) {
 				return nil
 			})
 		}
-		mustLaminate(t, append([]string{"resume", kubeconfig, "master", "worker", "infra"}, map[string][]string{"": {"node/worker-2"}}[held]...)...)
-		settle(held)
+		resume := []string{"resume", kubeconfig, "master", "worker", "infra"}
+		if held == "" {
+			resume = append(resume, "node/worker-2")
+		}
+		mustLaminate(t, resume...)
+		awaitRollout(held)
 
 		for _, node := range nodes {
 			was, now := before[node.Name], observe(t, node)
 			want, isPlanned := predicted.nodes[node.Name]
 			config := predicted.targets[poolOfNode[node.Name]]
 			// A plan says nothing of an earlier change that a node has yet to get.
-			if node.Name == held || !isPlanned && was.config != targets[poolOfNode[node.Name]] {
+			behind := was.config != targets[poolOfNode[node.Name]]
+			if node.Name == held || (!isPlanned && behind) {
 				continue
 			}
 			if !isPlanned {
@@ -177,12 +206,15 @@ func TestPlanPredictsTheRollout(t *testing.T) {
 			for _, action := range want.Actions {
 				planned = append(planned, action.String())
 			}
-			// Whether a host needs wiring is for it to say, but the plan must allow for it.
+			// Only the host knows whether it needs wiring, but the plan must allow for the wiring's actions.
 			got := slices.DeleteFunc(now.actionsSince(was), func(action string) bool {
-				return slices.ContainsFunc(want.Wiring, func(wiring actions.Action) bool { return wiring.String() == action })
+				return slices.ContainsFunc(want.Wiring, func(wiring actions.Action) bool {
+					return wiring.String() == action
+				})
 			})
 			if now.config != config || !slices.Equal(got, planned) {
-				t.Fatalf("node %s went to %s with %q, and the plan said %s with %q", node.Name, now.config, got, config, planned)
+				t.Fatalf("node %s went to %s with %q, and the plan said %s with %q",
+					node.Name, now.config, got, config, planned)
 			}
 			seen[want.Disruption] = true
 		}
@@ -217,7 +249,8 @@ func currentTargets(t *testing.T) map[string]string {
 }
 
 func predict(t *testing.T, kubeconfig string, c change) prediction {
-	result := harness.Laminate(t, c.manifests, "plan", kubeconfig, "-f", "-", "-o", "json", "--delete="+strings.Join(c.deletions, ","))
+	deletions := "--delete=" + strings.Join(c.deletions, ",")
+	result := harness.Laminate(t, c.manifests, "plan", kubeconfig, "-f", "-", "-o", "json", deletions)
 	var report plan.Report
 	if err := json.Unmarshal([]byte(result.Stdout), &report); err != nil || result.ExitCode == 2 {
 		t.Fatalf("plan: %s%s", result.Stdout, result.Stderr)
@@ -256,4 +289,9 @@ func checkRolledOut(t *testing.T, held string) error {
 	return nil
 }
 
-var poolOfNode = map[string]string{"control-plane-1": v1.MasterPool, "worker-1": v1.WorkerPool, "worker-2": v1.WorkerPool, "infra-1": "infra"}
+var poolOfNode = map[string]string{
+	"control-plane-1": v1.MasterPool,
+	"worker-1":        v1.WorkerPool,
+	"worker-2":        v1.WorkerPool,
+	"infra-1":         "infra",
+}

@@ -17,7 +17,8 @@ import (
 func TestRequestsDoNotGrowWithNodes(t *testing.T) {
 	harness.CleanUpAfter(t)
 	pool := harness.Pool(v1.WorkerPool)
-	pool.Spec.Paused, pool.Spec.MachineConfigSelector = true, harness.Selecting("team")
+	pool.Spec.Paused = true
+	pool.Spec.MachineConfigSelector = harness.Selecting("team")
 	unlabelled := harness.FileLayer("50-team", "", "/etc/team", "old\n")
 	unlabelled.Labels = map[string]string{"team": ""}
 	harness.Create(t, pool, unlabelled)
@@ -30,7 +31,8 @@ func TestRequestsDoNotGrowWithNodes(t *testing.T) {
 	}).Status.TargetConfig
 	controller.Kill()
 
-	proxy, counts := harness.NewProxy(t, harness.Cluster(t).Config), map[int]bool{}
+	proxy := harness.NewProxy(t, harness.Cluster(t).Config)
+	counts := map[int]bool{}
 	for nodes := 0; nodes < 40; {
 		for range 20 {
 			node := harness.Node(fmt.Sprint("node-", nodes), harness.NodeLabel(pool.Name))
@@ -41,11 +43,13 @@ func TestRequestsDoNotGrowWithNodes(t *testing.T) {
 		proxy.Reset()
 		mustLaminate(t, "status", "--kubeconfig", proxy.Kubeconfig)
 		result := harness.Laminate(t, "", "plan", "--delete", "mc/50-team", "--kubeconfig", proxy.Kubeconfig)
-		if want := fmt.Sprintf("%d nodes in %[1]d waves", nodes); !strings.Contains(result.Stdout, want) || !strings.Contains(result.Stdout, "-old") {
+		want := fmt.Sprintf("%d nodes in %[1]d waves", nodes)
+		if !strings.Contains(result.Stdout, want) || !strings.Contains(result.Stdout, "-old") {
 			t.Fatalf("no plan for %s:\n%s%s", want, result.Stdout, result.Stderr)
 		}
 		requests := proxy.Requests()
-		if needless := requests.Where(func(r harness.Request) bool { return r.IsWrite() || r.Name == target }); len(needless) > 0 {
+		needless := requests.Where(func(r harness.Request) bool { return r.IsWrite() || r.Name == target })
+		if len(needless) > 0 {
 			t.Errorf("needless requests: %v", needless)
 		}
 		counts[len(requests)] = true
@@ -69,14 +73,17 @@ func TestMissingCRDs(t *testing.T) {
 	}
 	without("mirrorsets")
 	mustLaminate(t, "status", "--kubeconfig", proxy.Kubeconfig)
-	result := harness.Laminate(t, "", "plan", "-f", manifests(t, harness.DigestMirrors("a", "s.example m.example")), "--kubeconfig", proxy.Kubeconfig)
-	if want := "error: the cluster has no CRD for ImageDigestMirrorSet/a; run laminate install\n"; result.Stderr != want {
+	mirrors := manifests(t, harness.DigestMirrors("a", "s.example m.example"))
+	result := harness.Laminate(t, "", "plan", "-f", mirrors, "--kubeconfig", proxy.Kubeconfig)
+	want := "error: the cluster has no CRD for ImageDigestMirrorSet/a; run laminate install\n"
+	if result.Stderr != want {
 		t.Errorf("got %q", result.Stderr)
 	}
 	without("pools")
 	for _, command := range []string{"status", "pause"} {
 		result := harness.Laminate(t, "", command, "worker", "--kubeconfig", proxy.Kubeconfig)
-		if !strings.HasPrefix(result.Stderr, "error: the cluster does not have Laminate's CRDs; run laminate install") || strings.Count(result.Stderr, "\n") != 1 {
+		const want = "error: the cluster does not have Laminate's CRDs; run laminate install"
+		if !strings.HasPrefix(result.Stderr, want) || strings.Count(result.Stderr, "\n") != 1 {
 			t.Errorf("%s says %q", command, result.Stderr)
 		}
 	}
@@ -87,7 +94,8 @@ func TestWatchPrintsPlainLinesAndOutlastsAnOutage(t *testing.T) {
 	proxy := harness.NewProxy(t, harness.Cluster(t).Config)
 	ctx, cancel := context.WithTimeout(t.Context(), harness.Patience)
 	defer cancel()
-	watch := exec.CommandContext(ctx, harness.Binary(t, "laminate"), "status", "--watch", "--kubeconfig", proxy.Kubeconfig)
+	laminate := harness.Binary(t, "laminate")
+	watch := exec.CommandContext(ctx, laminate, "status", "--watch", "--kubeconfig", proxy.Kubeconfig)
 	output, err := watch.StdoutPipe()
 	harness.Must(t, err)
 	watch.Stderr = watch.Stdout
@@ -97,7 +105,8 @@ func TestWatchPrintsPlainLinesAndOutlastsAnOutage(t *testing.T) {
 	expect := func(text string) {
 		t.Helper()
 		for lines.Scan() {
-			if t.Log(lines.Text()); strings.Contains(lines.Text(), "\x1b") {
+			t.Log(lines.Text())
+			if strings.Contains(lines.Text(), "\x1b") {
 				t.Errorf("a control sequence in a pipe")
 			}
 			if strings.Contains(lines.Text(), text) {

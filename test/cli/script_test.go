@@ -21,8 +21,11 @@ func params(t *testing.T, env ...string) testscript.Params {
 	env = append(shellEnv(t), env...)
 	return testscript.Params{
 		UpdateScripts: *update, RequireExplicitExec: true, RequireUniqueNames: true,
-		Setup: func(e *testscript.Env) error { e.Vars = append(e.Vars, env...); return nil },
-		Cmds:  map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "until": until},
+		Setup: func(e *testscript.Env) error {
+			e.Vars = append(e.Vars, env...)
+			return nil
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "until": until},
 	}
 }
 
@@ -43,10 +46,12 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 // until PATTERN PROGRAM ARG... runs a program until its output matches.
 func until(ts *testscript.TestScript, _ bool, args []string) {
 	pattern := regexp.MustCompile("(?m)" + args[0])
-	for start := time.Now(); ts.Exec(args[1], args[2:]...) != nil || !pattern.MatchString(ts.ReadFile("stdout")); time.Sleep(100 * time.Millisecond) {
+	start := time.Now()
+	for ts.Exec(args[1], args[2:]...) != nil || !pattern.MatchString(ts.ReadFile("stdout")) {
 		if time.Since(start) > harness.Patience {
 			ts.Fatalf("the output never matched %s", args[0])
 		}
+		time.Sleep(100 * time.Millisecond)
 	}
 }
 
@@ -64,14 +69,20 @@ func TestCluster(t *testing.T) {
 	for _, script := range scripts {
 		// A subtest of its own keeps each script from running beside the others.
 		t.Run(filepath.Base(script), func(t *testing.T) {
-			s, cluster := startSite(t), harness.Cluster(t)
+			s := startSite(t)
+			cluster := harness.Cluster(t)
 			reader, err := cluster.User("reader")
 			harness.Must(t, err)
 			config := rest.AnonymousClientConfig(cluster.Config)
 			config.BearerToken = "expired"
 			stranger, err := cluster.Credentials("stranger", config)
 			harness.Must(t, err)
-			p := params(t, "KUBECONFIG="+cluster.Kubeconfig, "READER="+reader.Kubeconfig, "STRANGER="+stranger.Kubeconfig, "NODES="+filepath.Dir(s.nodes[0].Root))
+			p := params(t,
+				"KUBECONFIG="+cluster.Kubeconfig,
+				"READER="+reader.Kubeconfig,
+				"STRANGER="+stranger.Kubeconfig,
+				"NODES="+filepath.Dir(s.nodes[0].Root),
+			)
 			p.Files = []string{script}
 			p.Cmds["stop-controller"] = func(*testscript.TestScript, bool, []string) { s.controller.Kill() }
 			p.Cmds["start-controller"] = func(*testscript.TestScript, bool, []string) {

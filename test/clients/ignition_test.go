@@ -19,7 +19,7 @@ import (
 	"github.com/laminate-project/laminate/test/harness"
 )
 
-// ignition is where Debian puts it.
+// ignition is the path of the program in Debian's package.
 const ignition = "/usr/lib/dracut/modules.d/30ignition/ignition"
 
 // firstBoot runs Ignition's fetch and files stages, and no other, on a scratch root.
@@ -28,11 +28,19 @@ func firstBoot(t *testing.T, root, pointer string) (string, error) {
 	// Debian's build always relabels for SELinux, which a scratch root does not have.
 	write(t, filepath.Join(root, "etc/selinux/config"), "SELINUXTYPE=none\n")
 	harness.Must(t, os.Symlink("/bin/true", filepath.Join(work, "setfiles")))
-	env := []string{"PATH=" + work, "IGNITION_SYSTEM_CONFIG_DIR=" + work, "IGNITION_CONFIG_FILE=" + write(t, filepath.Join(work, "pointer.ign"), pointer)}
+	env := []string{
+		"PATH=" + work,
+		"IGNITION_SYSTEM_CONFIG_DIR=" + work,
+		"IGNITION_CONFIG_FILE=" + write(t, filepath.Join(work, "pointer.ign"), pointer),
+	}
 	for _, stage := range []string{"fetch", "files"} {
-		if output, err := run(t, env, ignition, "-platform", "file", "-stage", stage, "-root", root, "-log-to-stdout",
-			"-config-cache", filepath.Join(work, "cache.json"), "-state-file", filepath.Join(work, "state"), "-neednet", filepath.Join(work, "neednet"),
-		); err != nil {
+		output, err := run(t, env, ignition,
+			"-platform", "file", "-stage", stage, "-root", root, "-log-to-stdout",
+			"-config-cache", filepath.Join(work, "cache.json"),
+			"-state-file", filepath.Join(work, "state"),
+			"-neednet", filepath.Join(work, "neednet"),
+		)
+		if err != nil {
 			return output, fmt.Errorf("stage %s: %w", stage, err)
 		}
 	}
@@ -41,10 +49,12 @@ func firstBoot(t *testing.T, root, pointer string) (string, error) {
 
 func TestTheAgentAdoptsWhatIgnitionWrote(t *testing.T) {
 	if os.Geteuid() != 0 {
-		t.Fatal("Ignition makes root the owner of what it writes, so this test must run as root; make test-clients uses sudo")
+		t.Fatal("Ignition makes root the owner of what it writes, so this test must run as root; " +
+			"make test-clients uses sudo")
 	}
 	harness.CleanUpAfter(t)
-	cluster, pool := harness.Cluster(t), harness.Pool("worker")
+	cluster := harness.Cluster(t)
+	pool := harness.Pool("worker")
 	pool.Spec.Rollout.SettleTime = "10ms"
 	long := strings.Repeat("compressible ", 100)
 	layer := harness.Layer("50-app", "worker", `
@@ -55,10 +65,18 @@ storage:
   - {path: /etc/hosts, append: [{inline: "192.0.2.1 app\n"}]}
   links: [{path: /etc/app/current, target: app.conf}]
 systemd:
-  units: [{name: app.service, enabled: true, contents: "[Service]\nExecStart=/bin/true\n[Install]\nWantedBy=multi-user.target\n"}]`)
+  units:
+  - name: app.service
+    enabled: true
+    contents: "[Service]\nExecStart=/bin/true\n[Install]\nWantedBy=multi-user.target\n"`)
 	none := []v1.Action{{Type: v1.ActionNone}}
-	layer.Spec.OnChange = []v1.ChangeRule{{Path: "/etc/app", Actions: none}, {Path: "/etc/hosts", Actions: none}, {Unit: "app.service", Actions: none}}
-	pods, mirrors := harness.KubeletConfig("pods", "worker", "maxPods: 200"), harness.DigestMirrors("mirrors", "source.test mirror.test")
+	layer.Spec.OnChange = []v1.ChangeRule{
+		{Path: "/etc/app", Actions: none},
+		{Path: "/etc/hosts", Actions: none},
+		{Unit: "app.service", Actions: none},
+	}
+	pods := harness.KubeletConfig("pods", "worker", "maxPods: 200")
+	mirrors := harness.DigestMirrors("mirrors", "source.test mirror.test")
 	harness.Create(t, pool, harness.Pool("other"), layer, pods, mirrors)
 	harness.StartBootServer(t, cluster.Kubeconfig, "")
 	config := harness.AwaitCompleted(t, "worker", 3)
@@ -68,17 +86,26 @@ systemd:
 	root := t.TempDir()
 	const ownHosts = "127.0.0.1 localhost\n"
 	write(t, filepath.Join(root, "etc/hosts"), ownHosts)
-	if output, err := firstBoot(t, root, strings.Replace(pointer, token, wrongToken, 1)); err == nil || !strings.Contains(output, "Forbidden") {
+	wrongPointer := strings.Replace(pointer, token, wrongToken, 1)
+	if output, err := firstBoot(t, root, wrongPointer); err == nil || !strings.Contains(output, "Forbidden") {
 		t.Fatalf("with another pool's token: %v: %s", err, output)
 	}
 	if output, err := firstBoot(t, root, pointer); err != nil {
 		t.Fatalf("%v: %s", err, output)
 	}
 	expectText(t, root, "/etc/app/current", long)
-	written := []string{"/etc/app/app.conf", "/etc/app/current", rendered.UnitDir + "/app.service", rendered.KubeletFile, mirror.CRIOFile}
+	written := []string{
+		"/etc/app/app.conf",
+		"/etc/app/current",
+		rendered.UnitDir + "/app.service",
+		rendered.KubeletFile,
+		mirror.CRIOFile,
+	}
 	expectExist(t, root, true, append(written, rendered.FirstBootFile)...)
 
-	harness.StartNode(t, sandbox.NodeOptions{Name: "new", Root: root, Labels: map[string]string{harness.NodeLabel("worker"): ""}})
+	harness.StartNode(t, sandbox.NodeOptions{
+		Name: "new", Root: root, Labels: map[string]string{harness.NodeLabel("worker"): ""},
+	})
 	harness.Eventually(t, "the node is done", func() error { return cluster.CheckDone(t.Context(), "new", config) })
 	expectText(t, root, "/etc/hosts", ownHosts+"192.0.2.1 app\n")
 	expectExist(t, root, false, rendered.FirstBootFile)

@@ -88,26 +88,53 @@ func TestSkopeoResolvesThroughTheFileForCRIO(t *testing.T) {
 	conf := write(t, filepath.Join(home, ".config/containers/registries.conf"),
 		"[[registry]]\nlocation = \"own.test\"\n[[registry.mirror]]\nlocation = \"mirror.test/own\"\n")
 	write(t, filepath.Join(conf+".d", filepath.Base(mirror.CRIOFile)), crioFile(t,
-		harness.DigestMirrors("digests", "open.test mirror.test/empty mirror.test/digests", "closed.test/team mirror.test/team", "*.wild.test mirror.test/wild"),
+		harness.DigestMirrors("digests",
+			"open.test mirror.test/empty mirror.test/digests",
+			"closed.test/team mirror.test/team",
+			"*.wild.test mirror.test/wild",
+		),
 		harness.TagMirrors("tags", "closed.test mirror.test/tags NeverContactSource"),
 	))
-	env := skopeoEnvironment(t, home, loopbackProxy(t, mirrors, sources), slices.Concat(mirrors.Authority, sources.Authority))
+	proxy := loopbackProxy(t, mirrors, sources)
+	env := skopeoEnvironment(t, home, proxy, slices.Concat(mirrors.Authority, sources.Authority))
 
 	for name, c := range map[string]struct {
 		image, ofMirror   string
 		found, fromSource bool
 	}{
-		"a digest comes from the second mirror":      {image: "open.test/app" + digest, ofMirror: "/v2/digests/app/", found: true},
-		"a digest mirror is not asked for a tag":     {image: "open.test/app:1", fromSource: true},
-		"the source is the last resort":              {image: "open.test/unmirrored" + digest, ofMirror: "/v2/digests/unmirrored/", found: true, fromSource: true},
-		"a tag comes from a tag mirror":              {image: "closed.test/app:1", ofMirror: "/v2/tags/app/", found: true},
-		"a tag mirror is not asked for a digest":     {image: "closed.test/app" + digest},
-		"NeverContactSource holds":                   {image: "closed.test/unmirrored:1", ofMirror: "/v2/tags/unmirrored/"},
-		"a narrower source has its own mirror":       {image: "closed.test/team/app" + digest, ofMirror: "/v2/team/app/", found: true},
-		"a narrower digest rule hides no tag mirror": {image: "closed.test/team/app:1", ofMirror: "/v2/tags/team/app/", found: true},
-		"nor the wider rule's policy":                {image: "closed.test/team/absent:1", ofMirror: "/v2/tags/team/absent/"},
-		"a wildcard matches":                         {image: "eu.wild.test/app" + digest, ofMirror: "/v2/wild/app/", found: true},
-		"the host's own mirror survives":             {image: "own.test/app:1", ofMirror: "/v2/own/app/", found: true},
+		"a digest comes from the second mirror": {
+			image: "open.test/app" + digest, ofMirror: "/v2/digests/app/", found: true,
+		},
+		"a digest mirror is not asked for a tag": {
+			image: "open.test/app:1", fromSource: true,
+		},
+		"the source is the last resort": {
+			image: "open.test/unmirrored" + digest, ofMirror: "/v2/digests/unmirrored/", found: true, fromSource: true,
+		},
+		"a tag comes from a tag mirror": {
+			image: "closed.test/app:1", ofMirror: "/v2/tags/app/", found: true,
+		},
+		"a tag mirror is not asked for a digest": {
+			image: "closed.test/app" + digest,
+		},
+		"NeverContactSource holds": {
+			image: "closed.test/unmirrored:1", ofMirror: "/v2/tags/unmirrored/",
+		},
+		"a narrower source has its own mirror": {
+			image: "closed.test/team/app" + digest, ofMirror: "/v2/team/app/", found: true,
+		},
+		"a narrower digest rule hides no tag mirror": {
+			image: "closed.test/team/app:1", ofMirror: "/v2/tags/team/app/", found: true,
+		},
+		"nor the wider rule's policy": {
+			image: "closed.test/team/absent:1", ofMirror: "/v2/tags/team/absent/",
+		},
+		"a wildcard matches": {
+			image: "eu.wild.test/app" + digest, ofMirror: "/v2/wild/app/", found: true,
+		},
+		"the host's own mirror survives": {
+			image: "own.test/app:1", ofMirror: "/v2/own/app/", found: true,
+		},
 	} {
 		output, err := run(t, env, "skopeo", "inspect", "--raw", "--no-creds", "docker://"+c.image)
 		ofMirror, ofSource := mirrors.Asked(c.ofMirror), sources.Asked("")
@@ -118,7 +145,7 @@ func TestSkopeoResolvesThroughTheFileForCRIO(t *testing.T) {
 }
 
 func TestSkopeoStillObeysTheHostsOwnTables(t *testing.T) {
-	// skopeo trusts only the mirrors' authority, so it reaches a source only where that is insecure.
+	// skopeo trusts only the mirrors' authority, so it reaches only a source that is marked insecure.
 	mirrors := registry.Start(t, "mirror.test")
 	sources := registry.Start(t, "blocked.test", "insecure.test", "secure.test")
 	image, err := random.Image(64, 1)
@@ -130,10 +157,16 @@ func TestSkopeoStillObeysTheHostsOwnTables(t *testing.T) {
 	const conf = "/etc/containers/registries.conf"
 	harness.CleanUpAfter(t)
 	node := harness.NewSoloNode(t, "crio")
-	node.Write(conf, "[[registry]]\nlocation = 'blocked.test'\nblocked = true\n[[registry.mirror]]\nlocation = 'mirror.test/own'\n")
+	node.Write(conf, "[[registry]]\nlocation = 'blocked.test'\nblocked = true\n"+
+		"[[registry.mirror]]\nlocation = 'mirror.test/own'\n")
 	node.Write(conf+".d/10-own.conf", "[[registry]]\nlocation = 'insecure.test/team'\ninsecure = true\n")
-	generated := crioFile(t, harness.TagMirrors("tags", "blocked.test/team mirror.test/ours", "insecure.test/team mirror.test/ours", "secure.test/team mirror.test/ours"))
-	node.Start().Assign(&rendered.Config{Files: []rendered.File{{Node: ign.Node{Path: mirror.CRIOFile}, Contents: []byte(generated)}}}, "")
+	generated := crioFile(t, harness.TagMirrors("tags",
+		"blocked.test/team mirror.test/ours",
+		"insecure.test/team mirror.test/ours",
+		"secure.test/team mirror.test/ours",
+	))
+	file := rendered.File{Node: ign.Node{Path: mirror.CRIOFile}, Contents: []byte(generated)}
+	node.Start().Assign(&rendered.Config{Files: []rendered.File{file}}, "")
 	node.Await(v1.StateDone)
 
 	home := t.TempDir()

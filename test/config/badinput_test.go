@@ -42,8 +42,14 @@ func TestAnInvalidConfigHoldsItsPoolAndHidesNoOther(t *testing.T) {
 		"a typo":           {kubelet("bad", "maxPod: 500"), []string{"spec.kubeletConfig.maxPod", "maxPods"}},
 		"a wrong type":     {kubelet("bad", "maxPods: lots"), []string{"spec.kubeletConfig.maxPods"}},
 		"a number too big": {kubelet("bad", "maxPods: 99999999999"), []string{"spec.kubeletConfig.maxPods"}},
-		"no quantity":      {harness.RuntimeConfig("bad", worker, v1.RuntimeSettings{OverlaySize: "1e1.5"}), []string{"overlaySize", "1e1.5"}},
-		"an endless size":  {harness.RuntimeConfig("bad", worker, v1.RuntimeSettings{LogSizeMax: "1e999999999"}), []string{"logSizeMax"}},
+		"no quantity": {
+			harness.RuntimeConfig("bad", worker, v1.RuntimeSettings{OverlaySize: "1e1.5"}),
+			[]string{"overlaySize", "1e1.5"},
+		},
+		"an endless size": {
+			harness.RuntimeConfig("bad", worker, v1.RuntimeSettings{LogSizeMax: "1e999999999"}),
+			[]string{"logSizeMax"},
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			b := b.in(t)
@@ -74,7 +80,8 @@ func TestAConfigMadeInvalidKeepsItsLastGoodObject(t *testing.T) {
 
 	b.patch(c, `spec: {kubeletConfig: {maxPods: 300, podPidLimit: 4096}}`)
 	b.fails(c, "podPidLimit", "podPidsLimit")
-	b.patch(c, `spec: {kubeletConfig: {podPidLimit: null}, machineConfigPoolSelector: {matchExpressions: [{key: a, operator: Near}]}}`)
+	b.patch(c, `spec: {kubeletConfig: {podPidLimit: null}, `+
+		`machineConfigPoolSelector: {matchExpressions: [{key: a, operator: Near}]}}`)
 	b.fails(c, "machineConfigPoolSelector")
 	b.restart()
 	b.create(pids("other", 2048))
@@ -109,14 +116,24 @@ func TestABadLayerKeepsTheLastGoodTarget(t *testing.T) {
 	target := b.expect(worker, settings{pidsLimit: "2048"})
 	targets := b.recordTargets(worker)
 	for name, c := range map[string]struct{ ignition, field string }{
-		"no version":           {`{}`, "version"},
-		"an unknown version":   {`ignition: {version: 3.6.0}`, "version"},
-		"a wrong type":         {`{ignition: {version: 3.5.0}, storage: {files: everything}}`, "files"},
-		"a relative path":      {withFile(`{path: etc/motd, contents: {inline: ` + secret + `}}`), "path"},
-		"bad base64":           {withFile(`{path: /etc/motd, contents: {source: "data:;base64,` + secret + `!"}}`), "contents"},
-		"not gzip":             {withFile(`{path: /etc/motd, contents: {compression: gzip, source: "data:,` + secret + `"}}`), "contents"},
-		"a gzip bomb":          {withFile(`{path: /etc/motd, contents: {compression: gzip, source: "data:;base64,` + bomb(t) + `"}}`), "contents"},
-		"kubeadm's kubeconfig": {withFile(`{path: /etc/kubernetes/kubelet.conf, contents: {inline: ` + secret + `}}`), "/etc/kubernetes/kubelet.conf"},
+		"no version":         {`{}`, "version"},
+		"an unknown version": {`ignition: {version: 3.6.0}`, "version"},
+		"a wrong type":       {`{ignition: {version: 3.5.0}, storage: {files: everything}}`, "files"},
+		"a relative path":    {withFile(`{path: etc/motd, contents: {inline: ` + secret + `}}`), "path"},
+		"bad base64": {
+			withFile(`{path: /etc/motd, contents: {source: "data:;base64,` + secret + `!"}}`), "contents",
+		},
+		"not gzip": {
+			withFile(`{path: /etc/motd, contents: {compression: gzip, source: "data:,` + secret + `"}}`), "contents",
+		},
+		"a gzip bomb": {
+			withFile(`{path: /etc/motd, contents: {compression: gzip, source: "data:;base64,` + bomb(t) + `"}}`),
+			"contents",
+		},
+		"kubeadm's kubeconfig": {
+			withFile(`{path: /etc/kubernetes/kubelet.conf, contents: {inline: ` + secret + `}}`),
+			"/etc/kubernetes/kubelet.conf",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			b := b.in(t)
@@ -146,8 +163,9 @@ func TestAResultTooLargeToStoreNamesTheLargestLayers(t *testing.T) {
 	for name, size := range map[string]int{"50-large": 600 << 10, "60-largest": 900 << 10} {
 		noise := make([]byte, size)
 		_, _ = random.Read(noise) // It cannot fail.
-		b.create(harness.Layer(name, worker, withFile(
-			fmt.Sprintf(`{path: /opt/%s, contents: {source: "data:;base64,%s"}}`, name, base64.StdEncoding.EncodeToString(noise)))))
+		encoded := base64.StdEncoding.EncodeToString(noise)
+		file := fmt.Sprintf(`{path: /opt/%s, contents: {source: "data:;base64,%s"}}`, name, encoded)
+		b.create(harness.Layer(name, worker, withFile(file)))
 	}
 	b.restart()
 	b.poolShows(worker, v1.ConditionRenderDegraded, metav1.ConditionTrue, "50-large", "60-largest")
@@ -172,17 +190,23 @@ func TestNoStoredObjectBlindsTheController(t *testing.T) {
 		{v1.KindContainerRuntimeConfig, selectsWorker + `, containerRuntimeConfig: {overlaySize: 1.0e+30}`},
 		{v1.KindContainerRuntimeConfig, selectsWorker + `, containerRuntimeConfig: {pidsLimit: 9223372036854775808}`},
 		{v1.KindContainerRuntimeConfig, selectsWorker + `, containerRuntimeConfig: {pidsLimit: 1.0e+21}`},
-		{v1.KindContainerRuntimeConfig, `machineConfigPoolSelector: {matchLabels: {"not a key": "-"}}, containerRuntimeConfig: {}`},
+		{v1.KindContainerRuntimeConfig, `machineConfigPoolSelector: {matchLabels: {"not a key": "-"}}, ` +
+			`containerRuntimeConfig: {}`},
 		{v1.KindKubeletConfig, selectsWorker + `, logLevel: 4294967296`},
-		{v1.KindKubeletConfig, selectsWorker + `, kubeletConfig: {evictionHard: {memory.available: "1e999999999"}, syncFrequency: soon}`},
-		{v1.KindKubeletConfig, selectsWorker + `, kubeletConfig: {reservedMemory: [{numaNode: 0, limits: {memory: "1e999999999"}}]}`},
+		{v1.KindKubeletConfig, selectsWorker +
+			`, kubeletConfig: {evictionHard: {memory.available: "1e999999999"}, syncFrequency: soon}`},
+		{v1.KindKubeletConfig, selectsWorker +
+			`, kubeletConfig: {reservedMemory: [{numaNode: 0, limits: {memory: "1e999999999"}}]}`},
 		{v1.KindKubeletConfig, selectsWorker + `, kubeletConfig: ` + deep},
 		{v1.KindMachineConfigPool, `maxUnavailable: 4294967296`},
 		{v1.KindMachineConfigPool, `rollout: {historyLimit: 4294967296}`},
-		{v1.KindMachineConfigPool, `rollout: {settleTime: soon, drainTimeout: -1h, windows: [{cron: "61 * * * *", duration: "", timeZone: Mars}]}`},
-		{v1.KindMachineConfigPool, `machineConfigSelector: {matchExpressions: [{key: a, operator: Near}]}, nodeSelector: {matchLabels: {"?": "?"}}`},
+		{v1.KindMachineConfigPool, `rollout: {settleTime: soon, drainTimeout: -1h, ` +
+			`windows: [{cron: "61 * * * *", duration: "", timeZone: Mars}]}`},
+		{v1.KindMachineConfigPool, `machineConfigSelector: {matchExpressions: [{key: a, operator: Near}]}, ` +
+			`nodeSelector: {matchLabels: {"?": "?"}}`},
 		{v1.KindMachineConfig, `config: ` + deep},
-		{v1.KindMachineConfig, `config: {ignition: {version: 3.5.0}, storage: {files: [null, {path: /a, mode: 1.0e+30}]}}`},
+		{v1.KindMachineConfig, `config: {ignition: {version: 3.5.0}, ` +
+			`storage: {files: [null, {path: /a, mode: 1.0e+30}]}}`},
 	} {
 		object := manifest(c[0], fmt.Sprint("odd-", i), c[1])
 		object.SetLabels(map[string]string{v1.RoleLabel: worker})
@@ -193,8 +217,10 @@ func TestNoStoredObjectBlindsTheController(t *testing.T) {
 	}
 	for _, object := range stored {
 		for _, status := range []string{
-			`conditions: [{type: Success, status: "True", reason: R, message: "", lastTransitionTime: "2026-01-01t00:00:00z"}]`,
-			`machineCount: 4294967296`, `observedGeneration: 9223372036854775808`,
+			`conditions: [{type: Success, status: "True", reason: R, message: "", ` +
+				`lastTransitionTime: "2026-01-01t00:00:00z"}]`,
+			`machineCount: 4294967296`,
+			`observedGeneration: 9223372036854775808`,
 		} {
 			err := b.cluster.Client.Status().Patch(t.Context(), object, mergePatch("status: {"+status+"}"))
 			if !apierrors.IsInvalid(err) {

@@ -20,7 +20,7 @@ import (
 	"github.com/laminate-project/laminate/test/harness"
 )
 
-// No garbage collector runs unless a test starts one, so it cannot tidy up after the controller.
+// No garbage collector runs unless a test starts one, so none can tidy up after the controller.
 func TestMain(m *testing.M) {
 	// Defaults only: the command line is parsed later.
 	if err := flag.Set("rapid.checks", "10"); err != nil {
@@ -75,9 +75,18 @@ func (b bed) in(t harness.T) *bed {
 	return &b
 }
 
-func (b *bed) create(objects ...client.Object) { b.Helper(); harness.Create(b, objects...) }
-func (b *bed) delete(objects ...client.Object) { b.Helper(); harness.Delete(b, objects...) }
-func (b *bed) restart()                        { b.Helper(); harness.Must(b, b.controller.Restart()) }
+func (b *bed) create(objects ...client.Object) {
+	b.Helper()
+	harness.Create(b, objects...)
+}
+func (b *bed) delete(objects ...client.Object) {
+	b.Helper()
+	harness.Delete(b, objects...)
+}
+func (b *bed) restart() {
+	b.Helper()
+	harness.Must(b, b.controller.Restart())
+}
 
 // createInTurn lets each CR succeed before creating the next, which fixes their priorities.
 func (b *bed) createInTurn(configs ...config) {
@@ -108,7 +117,8 @@ func (b *bed) expect(pool string, want settings) (target string) {
 	b.Helper()
 	harness.Eventually(b, fmt.Sprintf("%s has %v", pool, want), func() error {
 		name, got, err := b.cluster.Target(b.Context(), pool)
-		if target = name; err == nil && !maps.Equal(got, want) {
+		target = name
+		if err == nil && !maps.Equal(got, want) {
 			return fmt.Errorf("it has %.200v", got)
 		}
 		return err
@@ -182,11 +192,18 @@ func named(name string) *v1.MachineConfig {
 }
 
 // checkCondition wants a condition of the current generation, with the status and all the words.
-func checkCondition(object client.Object, conditions v1.Conditions, conditionType string, status metav1.ConditionStatus, words ...string) error {
+func checkCondition(
+	object client.Object,
+	conditions v1.Conditions,
+	conditionType string,
+	status metav1.ConditionStatus,
+	words ...string,
+) error {
 	c := conditions.Get(conditionType)
-	if c.Status != status || c.ObservedGeneration != object.GetGeneration() ||
-		slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(c.Message, word) }) {
-		return fmt.Errorf("want %s=%s with %q at generation %d; got %+v", conditionType, status, words, object.GetGeneration(), conditions)
+	lacks := func(word string) bool { return !strings.Contains(c.Message, word) }
+	if c.Status != status || c.ObservedGeneration != object.GetGeneration() || slices.ContainsFunc(words, lacks) {
+		return fmt.Errorf("want %s=%s with %q at generation %d; got %+v",
+			conditionType, status, words, object.GetGeneration(), conditions)
 	}
 	return nil
 }
@@ -226,7 +243,9 @@ func (b *bed) fails(c config, words ...string) {
 	})
 }
 
-func (b *bed) poolShows(pool, conditionType string, status metav1.ConditionStatus, words ...string) *v1.MachineConfigPool {
+func (b *bed) poolShows(
+	pool, conditionType string, status metav1.ConditionStatus, words ...string,
+) *v1.MachineConfigPool {
 	b.Helper()
 	return harness.Await(b, pool, "shows "+conditionType, func(p *v1.MachineConfigPool) error {
 		return checkCondition(p, p.Status.Conditions, conditionType, status, words...)

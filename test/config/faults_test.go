@@ -68,7 +68,9 @@ func recoverFromDowntime(b *bed, configs []config, effect settings) {
 	suffixes := b.settled()
 	for _, c := range configs[2:] {
 		was, had := recorded[c.GetName()]
-		if now := suffixes[c.GetName()]; had && now != was || rank(now) > rank(suffixes["late-01"]) {
+		now := suffixes[c.GetName()]
+		changed := had && now != was
+		if changed || rank(now) > rank(suffixes["late-01"]) {
 			b.Fatalf("the suffixes went from %v to %v", recorded, suffixes)
 		}
 	}
@@ -113,7 +115,10 @@ func TestAConflictIsRetriedAtOnceAndQuietly(t *testing.T) {
 	b := start(t)
 	var seen sync.Map
 	b.proxy.Intercept(func(r harness.Request) harness.Fault {
-		rival := map[string]client.Object{"kubeletconfigs": kubelet(r.Name, ""), "machineconfigpools": harness.Pool(r.Name)}[r.Resource]
+		rival := map[string]client.Object{
+			"kubeletconfigs":     kubelet(r.Name, ""),
+			"machineconfigpools": harness.Pool(r.Name),
+		}[r.Resource]
 		if _, again := seen.LoadOrStore(r.String(), true); !again && r.IsWrite() && rival != nil {
 			patch := mergePatch(fmt.Sprintf(`metadata: {annotations: {example.com/rival: "%d"}}`, r.Time.UnixNano()))
 			if err := b.cluster.Client.Patch(t.Context(), rival, patch); err != nil && t.Context().Err() == nil {
@@ -128,15 +133,19 @@ func TestAConflictIsRetriedAtOnceAndQuietly(t *testing.T) {
 	b.settled()
 
 	// A busy machine may delay any retry, but only a sleep delays all of them.
-	writes, quickest := b.proxy.Requests().Writes(), time.Hour
+	writes := b.proxy.Requests().Writes()
+	quickest := time.Hour
 	for i, w := range writes {
-		retry := slices.IndexFunc(writes[i+1:], func(r harness.Request) bool { return r.Resource == w.Resource && r.Name == w.Name })
+		retry := slices.IndexFunc(writes[i+1:], func(r harness.Request) bool {
+			return r.Resource == w.Resource && r.Name == w.Name
+		})
 		if w.Status == http.StatusConflict && retry >= 0 {
 			quickest = min(quickest, writes[i+1+retry].Time.Sub(w.Time))
 		}
 	}
 	if len(writes.Conflicts()) < len(configs) || quickest > 250*time.Millisecond {
-		t.Errorf("%d conflicts, of which the quickest was retried after %s: %v", len(writes.Conflicts()), quickest, writes)
+		t.Errorf("%d conflicts, of which the quickest was retried after %s: %v",
+			len(writes.Conflicts()), quickest, writes)
 	}
 	b.equal("errors in the log", b.controller.LoggedErrors())
 }
@@ -146,11 +155,11 @@ func TestAStaleCacheSharesNoSuffix(t *testing.T) {
 		t.Run(stale, func(t *testing.T) {
 			b := start(t)
 			// The cache goes stale at the first write, so the controller does not see even its own.
-			held := make(chan func(), 1)
-			hold := sync.OnceFunc(func() { held <- b.proxy.HoldWatches(stale) })
+			releases := make(chan func(), 1)
+			delay := sync.OnceFunc(func() { releases <- b.proxy.HoldWatches(stale) })
 			b.proxy.Intercept(func(r harness.Request) harness.Fault {
 				if r.IsWrite() && r.Resource == "kubeletconfigs" {
-					hold()
+					delay()
 				}
 				return harness.Fault{}
 			})
@@ -168,10 +177,12 @@ func TestAStaleCacheSharesNoSuffix(t *testing.T) {
 			})
 			b.quiet()
 			b.proxy.CutWatches()
-			(<-held)()
+			release := <-releases
+			release()
 			b.expect(worker, effect)
 			suffixes := b.settled()
-			b.equal("suffixes", []string{suffixes["config-00"], suffixes["config-01"], suffixes["config-02"], suffixes["config-03"]}, "", "1", "2", "3")
+			got := []string{suffixes["config-00"], suffixes["config-01"], suffixes["config-02"], suffixes["config-03"]}
+			b.equal("suffixes", got, "", "1", "2", "3")
 		})
 	}
 }
@@ -214,7 +225,7 @@ func TestNoRenderFromAnIncompleteView(t *testing.T) {
 		return harness.Fault{}
 	})
 	b.restart()
-	b.expect(master, settings{"/etc/motd": "hello"}) // A pool that lacks nothing is not held up.
+	b.expect(master, settings{"/etc/motd": "hello"}) // A pool that lacks nothing is not delayed.
 	b.quiet()
 	b.targetIs(infra, before)
 

@@ -17,7 +17,8 @@ import (
 // manifest is an object of the API exactly as typed, which the Go types would tidy.
 func manifest(kind, name, spec string) *unstructured.Unstructured {
 	object := &unstructured.Unstructured{}
-	text := fmt.Sprintf("{apiVersion: %s, kind: %s, metadata: {name: %s}, spec: {%s}}", v1.GroupVersion, kind, name, spec)
+	text := fmt.Sprintf("{apiVersion: %s, kind: %s, metadata: {name: %s}, spec: {%s}}",
+		v1.GroupVersion, kind, name, spec)
 	if err := object.UnmarshalJSON(harness.Raw(text).Raw); err != nil {
 		panic(err)
 	}
@@ -28,12 +29,18 @@ var selectsWorker = fmt.Sprintf(`machineConfigPoolSelector: {matchLabels: {%s: "
 
 func TestKubeletConfigsComposeKeyByKey(t *testing.T) {
 	b := start(t)
-	low := kubelet("low", `{maxPods: 200, podPidsLimit: 4096, evictionHard: {memory.available: 200Mi, nodefs.available: 10%}}`)
-	high := kubelet("high", `{maxPods: 300, serializeImagePulls: false, evictionHard: {memory.available: 500Mi, imagefs.available: 20%}}`)
+	low := kubelet("low", `{maxPods: 200, podPidsLimit: 4096, `+
+		`evictionHard: {memory.available: 200Mi, nodefs.available: 10%}}`)
+	high := kubelet("high", `{maxPods: 300, serializeImagePulls: false, `+
+		`evictionHard: {memory.available: 500Mi, imagefs.available: 20%}}`)
 	b.createInTurn(low, high)
 	b.expect(worker, settings{
-		"maxPods": "300", "podPidsLimit": "4096", "serializeImagePulls": "false",
-		"evictionHard.memory.available": "500Mi", "evictionHard.nodefs.available": "10%", "evictionHard.imagefs.available": "20%",
+		"maxPods":                        "300",
+		"podPidsLimit":                   "4096",
+		"serializeImagePulls":            "false",
+		"evictionHard.memory.available":  "500Mi",
+		"evictionHard.nodefs.available":  "10%",
+		"evictionHard.imagefs.available": "20%",
 	})
 	overridden := func(want ...v1.Override) {
 		t.Helper()
@@ -50,21 +57,31 @@ func TestKubeletConfigsComposeKeyByKey(t *testing.T) {
 
 	b.delete(high)
 	b.expect(worker, settings{
-		"maxPods": "200", "podPidsLimit": "4096", "evictionHard.memory.available": "200Mi", "evictionHard.nodefs.available": "10%",
+		"maxPods":                       "200",
+		"podPidsLimit":                  "4096",
+		"evictionHard.memory.available": "200Mi",
+		"evictionHard.nodefs.available": "10%",
 	})
 	overridden()
 }
 
 func TestValuesArriveAsTypedAndSpecsAreLeftAlone(t *testing.T) {
 	typed := []*unstructured.Unstructured{
-		manifest(v1.KindKubeletConfig, "k", selectsWorker+`, kubeletConfig: {failSwapOn: false, eventRecordQPS: 0, resolvConf: "",
+		manifest(v1.KindKubeletConfig, "k", selectsWorker+
+			`, kubeletConfig: {failSwapOn: false, eventRecordQPS: 0, resolvConf: "",
 			syncFrequency: 0s, containerRuntimeEndpoint: "", containerLogMaxSize: 1024Mi, clusterDNS: [10.0.0.10]}`),
-		manifest(v1.KindContainerRuntimeConfig, "r", selectsWorker+`, containerRuntimeConfig: {pidsLimit: -1, logSizeMax: "0", overlaySize: 1073741824, logLevel: ""}`),
+		manifest(v1.KindContainerRuntimeConfig, "r", selectsWorker+
+			`, containerRuntimeConfig: {pidsLimit: -1, logSizeMax: "0", overlaySize: 1073741824, logLevel: ""}`),
 	}
 	b := start(t, typed[0].DeepCopy(), typed[1].DeepCopy())
 	b.expect(worker, settings{
-		"failSwapOn": "false", "eventRecordQPS": "0", "resolvConf": "", "containerLogMaxSize": "1024Mi", "clusterDNS": "[10.0.0.10]",
-		pidsLimit: "-1", storageOption: "[overlay.size=1073741824]",
+		"failSwapOn":          "false",
+		"eventRecordQPS":      "0",
+		"resolvConf":          "",
+		"containerLogMaxSize": "1024Mi",
+		"clusterDNS":          "[10.0.0.10]",
+		pidsLimit:             "-1",
+		storageOption:         "[overlay.size=1073741824]",
 	})
 	b.settled()
 	for _, want := range typed {
@@ -112,7 +129,8 @@ func TestSettingsFollowSelectorsAndLabels(t *testing.T) {
 
 func TestAnEmptySelectorMatchesNoPool(t *testing.T) {
 	absent, empty := pids("absent", 100), pids("empty", 200)
-	absent.Spec.MachineConfigPoolSelector, empty.Spec.MachineConfigPoolSelector = nil, &metav1.LabelSelector{}
+	absent.Spec.MachineConfigPoolSelector = nil
+	empty.Spec.MachineConfigPoolSelector = &metav1.LabelSelector{}
 	b := start(t, absent, empty, kubelet("good", "maxPods: 200"))
 	b.fails(absent, "machineConfigPoolSelector")
 	b.fails(empty, "machineConfigPoolSelector")

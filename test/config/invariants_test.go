@@ -10,10 +10,11 @@ import (
 	"github.com/laminate-project/laminate/test/harness"
 )
 
-// settled waits until the books balance, and returns each CR's suffix by its name.
+// settled waits until harness.Audit finds that the CRs and their generated objects agree, and returns
+// each CR's suffix by its name.
 func (b *bed) settled() (suffixes map[string]string) {
 	b.Helper()
-	harness.Eventually(b, "the books balance", func() (err error) {
+	harness.Eventually(b, "the CRs and their generated objects agree", func() (err error) {
 		suffixes, err = harness.Audit(harness.Configs(b), harness.MachineConfigs(b))
 		return err
 	})

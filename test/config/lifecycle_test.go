@@ -19,7 +19,8 @@ func TestWithTheGarbageCollector(t *testing.T) {
 	harness.Must(t, err)
 	t.Cleanup(collector.Kill)
 
-	for _, policy := range []metav1.DeletionPropagation{metav1.DeletePropagationForeground, metav1.DeletePropagationBackground} {
+	policies := []metav1.DeletionPropagation{metav1.DeletePropagationForeground, metav1.DeletePropagationBackground}
+	for _, policy := range policies {
 		t.Run(string(policy), func(t *testing.T) {
 			c := pids("limit", 2048)
 			b := start(t, c, kubelet("other", "maxPods: 200"))
@@ -132,7 +133,12 @@ func TestRemovingTheCRDsChangesNoTargetAndLeavesNothingStuck(t *testing.T) {
 	effect["/etc/motd"], effect[pidsLimit] = "hello", "2048"
 	target := b.expect(worker, effect)
 	targets := b.recordTargets(worker)
-	crds := []client.Object{crd("kubeletconfigs"), crd("machineconfigs"), crd("containerruntimeconfigs"), crd("machineconfigpools")}
+	crds := []client.Object{
+		crd("kubeletconfigs"),
+		crd("machineconfigs"),
+		crd("containerruntimeconfigs"),
+		crd("machineconfigpools"),
+	}
 	t.Cleanup(func() { b.reinstall(crds) })
 
 	b.delete(crds[0])
@@ -155,7 +161,8 @@ func (b *bed) reinstall(crds []client.Object) {
 	b.controller.Kill()
 	ctx := context.WithoutCancel(b.Context())
 	for _, crd := range crds {
-		harness.Must(b, client.IgnoreNotFound(b.cluster.Client.Patch(ctx, crd, mergePatch(`metadata: {finalizers: null}`))))
+		err := b.cluster.Client.Patch(ctx, crd, mergePatch(`metadata: {finalizers: null}`))
+		harness.Must(b, client.IgnoreNotFound(err))
 	}
 	harness.Must(b, b.cluster.InstallCRDs())
 }

@@ -46,15 +46,21 @@ func (b *bed) kubectl(args ...string) string {
 func TestKubectlApplyAndLaminateRenderAgree(t *testing.T) {
 	b := start(t)
 	dir := t.TempDir()
-	// Only the order in which kubectl sends them says which wins: files by name, then documents in order.
+	// Only the order in which kubectl sends the CRs says which wins: files by name, then documents in order.
 	for name, text := range map[string]string{
-		"a.yaml": harness.Documents(t, kubelet("zulu", "{maxPods: 100, podPidsLimit: 1}"), pids("mike", 1000), pids("lima", 2000)),
-		"b.yaml": harness.Documents(t, kubelet("alfa", "maxPods: 200"), harness.FileLayer("50-motd", worker, "/etc/motd", "<héllo> & \n")),
+		"a.yaml": harness.Documents(t,
+			kubelet("zulu", "{maxPods: 100, podPidsLimit: 1}"),
+			pids("mike", 1000),
+			pids("lima", 2000)),
+		"b.yaml": harness.Documents(t,
+			kubelet("alfa", "maxPods: 200"),
+			harness.FileLayer("50-motd", worker, "/etc/motd", "<héllo> & \n")),
 	} {
 		harness.Must(t, renameio.WriteFile(filepath.Join(dir, name), []byte(text), 0o644))
 	}
 	b.kubectl("apply", "-f", dir)
-	b.kubectl("wait", "--for=condition=Success", "--timeout="+harness.Patience.String(), "kubeletconfig,ctrcfg", "--all")
+	timeout := "--timeout=" + harness.Patience.String()
+	b.kubectl("wait", "--for=condition=Success", timeout, "kubeletconfig,ctrcfg", "--all")
 	b.expect(worker, settings{"maxPods": "200", "podPidsLimit": "1", pidsLimit: "2000", "/etc/motd": "<héllo> & \n"})
 	b.agreesOffline(worker, dir, "")
 

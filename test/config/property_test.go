@@ -39,7 +39,9 @@ var (
 	modelTiers = []string{"gold", "silver"}
 	modelKinds = []string{v1.KindKubeletConfig, v1.KindContainerRuntimeConfig, v1.KindMachineConfig}
 	modelKeys  = map[string][]string{
-		v1.KindKubeletConfig:          {"maxPods", "podPidsLimit", "evictionHard.memory.available", "evictionHard.nodefs.available"},
+		v1.KindKubeletConfig: {
+			"maxPods", "podPidsLimit", "evictionHard.memory.available", "evictionHard.nodefs.available",
+		},
 		v1.KindContainerRuntimeConfig: {pidsLimit, "crio.runtime.log_size_max"},
 		v1.KindMachineConfig:          {"/etc/one", "/etc/two"},
 	}
@@ -93,16 +95,26 @@ func (it item) object(name string) client.Object {
 				eviction[signal] = value
 			}
 		}
-		return harness.KubeletConfig(name, it.aim, mustJSON(object{"maxPods": number("maxPods"), "podPidsLimit": number("podPidsLimit"), "evictionHard": eviction}))
+		return harness.KubeletConfig(name, it.aim, mustJSON(object{
+			"maxPods":      number("maxPods"),
+			"podPidsLimit": number("podPidsLimit"),
+			"evictionHard": eviction,
+		}))
 	case v1.KindContainerRuntimeConfig:
 		limit, _ := number(pidsLimit).(int)
-		return harness.RuntimeConfig(name, it.aim, v1.RuntimeSettings{PidsLimit: int64(limit), LogSizeMax: v1.Quantity(it.sets["crio.runtime.log_size_max"])})
+		return harness.RuntimeConfig(name, it.aim, v1.RuntimeSettings{
+			PidsLimit:  int64(limit),
+			LogSizeMax: v1.Quantity(it.sets["crio.runtime.log_size_max"]),
+		})
 	}
 	var files []object
 	for _, path := range slices.Sorted(maps.Keys(it.sets)) {
 		files = append(files, object{"path": path, "contents": object{"source": "data:," + it.sets[path]}})
 	}
-	return harness.Layer(name, it.aim, mustJSON(object{"ignition": object{"version": "3.2.0"}, "storage": object{"files": files}}))
+	return harness.Layer(name, it.aim, mustJSON(object{
+		"ignition": object{"version": "3.2.0"},
+		"storage":  object{"files": files},
+	}))
 }
 
 func mustJSON(value any) string {
@@ -115,7 +127,8 @@ func mustJSON(value any) string {
 
 // act does one random thing to both the model and the cluster, and does not wait for the controller.
 func (m *model) act(t *rapid.T, b *bed) {
-	action := rapid.SampledFrom([]string{"create", "create", "create", "edit", "aim", "relabel", "delete"}).Draw(t, "action")
+	actions := []string{"create", "create", "create", "edit", "aim", "relabel", "delete"}
+	action := rapid.SampledFrom(actions).Draw(t, "action")
 	if action == "relabel" {
 		pool := rapid.SampledFrom(modelPools).Draw(t, "pool")
 		m.tiers[pool] = rapid.SampledFrom(append([]string{"none"}, modelTiers...)).Draw(t, "tier")
@@ -189,7 +202,9 @@ func (m *model) check(b *bed) {
 }
 
 func (m *model) reachesAPool(name string) bool {
-	return slices.ContainsFunc(modelPools, func(pool string) bool { return m.items[name].aim == pool || m.items[name].aim == m.tiers[pool] })
+	return slices.ContainsFunc(modelPools, func(pool string) bool {
+		return m.items[name].aim == pool || m.items[name].aim == m.tiers[pool]
+	})
 }
 
 func TestAnyHistoryEndsInTheRenderOfTheSurvivors(t *testing.T) {

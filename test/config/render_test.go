@@ -21,7 +21,8 @@ func TestACustomPoolOverridesWhatItInherits(t *testing.T) {
 		harness.FileLayer("00-infra", infra, "/etc/motd", "infra"),
 		harness.FileLayer("50-worker", worker, "/etc/motd", "early"),
 		harness.FileLayer("99-z-worker", worker, "/etc/motd", "late"))
-	own, inherited := harness.KubeletConfig("own", infra, "maxPods: 50"), kubelet("inherited", "{maxPods: 200, podPidsLimit: 4096}")
+	own := harness.KubeletConfig("own", infra, "maxPods: 50")
+	inherited := kubelet("inherited", "{maxPods: 200, podPidsLimit: 4096}")
 	b.createInTurn(own, inherited)
 	b.expect(worker, settings{"/etc/motd": "late", "maxPods": "200", "podPidsLimit": "4096"})
 	b.expect(infra, settings{"/etc/motd": "infra", "maxPods": "50", "podPidsLimit": "4096"})
@@ -30,12 +31,13 @@ func TestACustomPoolOverridesWhatItInherits(t *testing.T) {
 	for _, source := range harness.MustGet[v1.MachineConfigPool](t, infra).Spec.Configuration.Source {
 		sources = append(sources, source.Name)
 	}
-	b.equal("sources", sources, "50-worker", kubeletObject+"-1", "99-z-worker", "00-infra", "99-infra-generated-kubelet")
+	b.equal("sources", sources,
+		"50-worker", kubeletObject+"-1", "99-z-worker", "00-infra", "99-infra-generated-kubelet")
 	b.owns(inherited, kubeletObject+"-1")
 	b.awaitConfig(inherited, "lists both pools and its one loss", func(v1.Conditions) error {
 		status := inherited.Status
-		if !slices.Equal(status.Pools, []string{infra, worker}) ||
-			!slices.Equal(status.Overridden, []v1.Override{{Pool: infra, Setting: "maxPods", By: "KubeletConfig/own"}}) {
+		losses := []v1.Override{{Pool: infra, Setting: "maxPods", By: "KubeletConfig/own"}}
+		if !slices.Equal(status.Pools, []string{infra, worker}) || !slices.Equal(status.Overridden, losses) {
 			return fmt.Errorf("pools %v, overridden %v", status.Pools, status.Overridden)
 		}
 		return nil
@@ -62,7 +64,8 @@ func TestTheNameDependsOnlyOnWhatNodesGet(t *testing.T) {
 	t.Log("An overridden CR goes, and a layer gives way to one of another name, version and encoding.")
 	b.delete(loser)
 	b.create(harness.Layer("60-encoded", worker,
-		`{ignition: {version: 2.2.0}, storage: {files: [{filesystem: root, path: /etc/motd, mode: 420, contents: {source: "data:;base64,aGVsbG8="}}]}}`))
+		`{ignition: {version: 2.2.0}, storage: {files: [`+
+			`{filesystem: root, path: /etc/motd, mode: 420, contents: {source: "data:;base64,aGVsbG8="}}]}}`))
 	b.delete(inline)
 	b.gone(loser)
 
@@ -106,7 +109,9 @@ func TestARenderedConfigIsImmutableAndProtected(t *testing.T) {
 	}
 
 	b.delete(named(target))
-	harness.Consistently(t, 300*time.Millisecond, "the target can be read", func() error { return b.reload(named(target)) })
+	harness.Consistently(t, 300*time.Millisecond, "the target can be read", func() error {
+		return b.reload(named(target))
+	})
 
 	t.Log("One that is removed by force comes back.")
 	b.patch(named(target), `metadata: {finalizers: null}`)
@@ -119,7 +124,8 @@ func TestKubeletSettingsThatClashNameBothConfigs(t *testing.T) {
 	target := b.expect(worker, settings{"imageGCHighThresholdPercent": "70", "imageGCLowThresholdPercent": "60"})
 	floor := kubelet("floor", "imageGCLowThresholdPercent: 75")
 	b.create(floor)
-	b.poolShows(worker, v1.ConditionRenderDegraded, metav1.ConditionTrue, "ceiling", "floor", "imageGCLowThresholdPercent")
+	b.poolShows(worker, v1.ConditionRenderDegraded, metav1.ConditionTrue,
+		"ceiling", "floor", "imageGCLowThresholdPercent")
 	b.targetIs(worker, target)
 	b.delete(floor)
 	b.poolShows(worker, v1.ConditionRenderDegraded, metav1.ConditionFalse)

@@ -50,7 +50,10 @@ func TestATargetThatTheStatusLacksSurvivesARestart(t *testing.T) {
 	third := b.expect(worker, settings{"maxPods": "200"})
 	b.patch(named("50-bad"), `spec: {config: {ignition: {version: 9.9.9}}}`)
 	b.poolShows(worker, v1.ConditionRenderDegraded, metav1.ConditionTrue)
-	harness.Edit(t, worker, func(p *v1.MachineConfigPool) { p.Annotations, p.Spec = export.Annotations, export.Spec })
+	harness.Edit(t, worker, func(p *v1.MachineConfigPool) {
+		p.Annotations = export.Annotations
+		p.Spec = export.Spec
+	})
 	b.poolShows(worker, v1.ConditionRenderDegraded, metav1.ConditionTrue)
 	b.targetIs(worker, third)
 }
@@ -66,7 +69,9 @@ func TestAStandbyWithStaleCachesUndoesNothing(t *testing.T) {
 	t.Cleanup(func() { harness.Must(t, standby.Stop()) }) // which frees the lease
 	stale := []string{"kubeletconfigs", "containerruntimeconfigs", "machineconfigs"}
 	for _, resource := range stale {
-		awaitRequest(t, b.proxy, "watches "+resource, func(r harness.Request) bool { return r.Verb == "watch" && r.Resource == resource })
+		awaitRequest(t, b.proxy, "watches "+resource, func(r harness.Request) bool {
+			return r.Verb == "watch" && r.Resource == resource
+		})
 	}
 	awaitRequest(t, b.proxy, "stands by", func(r harness.Request) bool { return r.Resource == "leases" })
 	release := b.proxy.HoldWatches(stale...)
@@ -76,15 +81,21 @@ func TestAStandbyWithStaleCachesUndoesNothing(t *testing.T) {
 	targets := b.recordTargets(worker)
 
 	harness.Must(t, leader.Stop())
-	awaitRequest(t, b.proxy, "leads", func(r harness.Request) bool { return r.Resource == "leases" && r.Verb == "update" })
-	harness.Consistently(t, time.Second, "the target stays", func() error { b.targetIs(worker, target); return nil })
+	awaitRequest(t, b.proxy, "leads", func(r harness.Request) bool {
+		return r.Resource == "leases" && r.Verb == "update"
+	})
+	harness.Consistently(t, time.Second, "the target stays", func() error {
+		b.targetIs(worker, target)
+		return nil
+	})
 	release()
 	b.delete(edited)
 	next := b.expect(worker, settings{"maxPods": "200"})
 	b.equal("targets", targets(), target, next)
 }
 
-// The CR selects the pool at every moment, but not as a controller sees them that has one of the two late.
+// The CR selects the pool at every moment. A controller that sees either the CR or the pool late
+// finds that they do not match.
 func TestMovingToAnotherLabelDropsNothing(t *testing.T) {
 	for _, late := range []string{"kubeletconfigs", "machineconfigpools"} {
 		t.Run(late, func(t *testing.T) {
@@ -93,7 +104,8 @@ func TestMovingToAnotherLabelDropsNothing(t *testing.T) {
 			target := b.expect(infra, settings{"maxPods": "200"})
 			b.settled()
 			b.quiet()
-			targets, object := b.recordTargets(infra), harness.MustGet[v1.MachineConfig](t, kubeletObject)
+			targets := b.recordTargets(infra)
+			object := harness.MustGet[v1.MachineConfig](t, kubeletObject)
 
 			release := b.proxy.HoldWatches(late)
 			from, to := harness.PoolLabel(worker), harness.PoolLabel("gold")
@@ -104,7 +116,10 @@ func TestMovingToAnotherLabelDropsNothing(t *testing.T) {
 
 			t.Log("Nor does it help the mistake along that someone deletes the object meanwhile.")
 			b.delete(object)
-			harness.Consistently(t, 500*time.Millisecond, "the target stays", func() error { b.targetIs(infra, target); return nil })
+			harness.Consistently(t, 500*time.Millisecond, "the target stays", func() error {
+				b.targetIs(infra, target)
+				return nil
+			})
 			release()
 			harness.Eventually(t, "the object is back", func() error { return b.reload(object) })
 			b.succeeds(pods)

@@ -66,7 +66,7 @@ func TestStoryInEveryDeleteOrder(t *testing.T) {
 					tellStory(b.in(t), cast, pace, order)
 					b.in(t).targetIs(worker, first)
 				}) {
-					return // The next one would start from the wreckage.
+					return // The next subtest would start from what this one left.
 				}
 			}
 		}
@@ -79,7 +79,8 @@ func tellStory(b *bed, cast []part, pace pace, order []int) {
 	suffixes := b.settled()
 	b.equal("suffixes", slices.Sorted(maps.Values(suffixes)), "", "1", "2")
 	if pace.ordered {
-		b.equal("suffixes in creation order", []string{suffixes["zulu"], suffixes["mike"], suffixes["alfa"]}, "", "1", "2")
+		got := []string{suffixes["zulu"], suffixes["mike"], suffixes["alfa"]}
+		b.equal("suffixes in creation order", got, "", "1", "2")
 	}
 	alive := []int{0, 1, 2}
 	slices.SortFunc(alive, func(i, j int) int { return rank(suffixes[storyNames[i]]) - rank(suffixes[storyNames[j]]) })
@@ -92,7 +93,8 @@ func tellStory(b *bed, cast []part, pace pace, order []int) {
 		for _, i := range alive {
 			maps.Copy(want, cast[i].effect)
 			stored := harness.MustGet[v1.ContainerRuntimeConfig](b, storyNames[i])
-			if stored.Generation != 1 || !equality.Semantic.DeepEqual(stored.Spec.ContainerRuntimeConfig, cast[i].spec) {
+			spec := stored.Spec.ContainerRuntimeConfig
+			if stored.Generation != 1 || !equality.Semantic.DeepEqual(spec, cast[i].spec) {
 				b.Fatalf("%s has generation %d and spec %+v", stored.Name, stored.Generation, stored.Spec)
 			}
 		}

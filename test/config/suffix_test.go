@@ -10,7 +10,9 @@ import (
 
 func TestEachKindHasOneSequenceAcrossPools(t *testing.T) {
 	b := start(t)
-	first, second, other := kubelet("first", "maxPods: 100"), harness.KubeletConfig("second", master, "maxPods: 200"), pids("other", 100)
+	first := kubelet("first", "maxPods: 100")
+	second := harness.KubeletConfig("second", master, "maxPods: 200")
+	other := pids("other", 100)
 	b.createInTurn(first, second, other)
 	b.owns(second, "99-master-generated-kubelet-1")
 	b.owns(other, runtimeObject)
@@ -50,7 +52,8 @@ func TestSwappingTwoPinsRendersOnce(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			b := start(t)
-			alfa, bravo := kubelet("alfa", "{maxPods: 100, podPidsLimit: 1}"), kubelet("bravo", "{maxPods: 200, podsPerCore: 2}")
+			alfa := kubelet("alfa", "{maxPods: 100, podPidsLimit: 1}")
+			bravo := kubelet("bravo", "{maxPods: 200, podsPerCore: 2}")
 			b.createInTurn(alfa, bravo)
 			before := b.expect(worker, settings{"maxPods": "200", "podPidsLimit": "1", "podsPerCore": "2"})
 			targets := b.recordTargets(worker)
@@ -90,7 +93,7 @@ func TestAPinOutsideTheSequenceGivesTheRightSpelling(t *testing.T) {
 
 func TestTheHolderOfANameKeepsIt(t *testing.T) {
 	b := start(t)
-	// The claimant is the older one, and first by name, so only holding the name speaks for the other.
+	// The claimant is the older CR, and first by name. The holder can win only by having the name already.
 	claimant, holder := pids("claimant", 1000), pids("holder", 2000)
 	b.createInTurn(claimant, holder)
 	target := b.expect(worker, settings{pidsLimit: "2000"})
@@ -126,7 +129,8 @@ func TestAnAdminsObjectIsNeverOverwritten(t *testing.T) {
 	b.createInTurn(next)
 	b.owns(next, kubeletObject+"-4")
 	b.expect(worker, settings{"maxPods": "200", "/etc/theirs": "kept"})
-	if got := harness.MustGet[v1.MachineConfig](t, theirs.Name); got.ResourceVersion != theirs.ResourceVersion || !reflect.DeepEqual(got.Spec, theirs.Spec) {
+	got := harness.MustGet[v1.MachineConfig](t, theirs.Name)
+	if got.ResourceVersion != theirs.ResourceVersion || !reflect.DeepEqual(got.Spec, theirs.Spec) {
 		t.Errorf("the admin's object became %+v", got)
 	}
 }
@@ -149,7 +153,8 @@ func TestADroppedSuffixIsRecovered(t *testing.T) {
 	t.Log("kubectl replace drops the finalizers too.")
 	b.controller.Kill()
 	for _, replacement := range []config{pids("second", 2000), pids("first", 1000)} {
-		replacement.SetResourceVersion(harness.MustGet[v1.ContainerRuntimeConfig](t, replacement.GetName()).ResourceVersion)
+		stored := harness.MustGet[v1.ContainerRuntimeConfig](t, replacement.GetName())
+		replacement.SetResourceVersion(stored.ResourceVersion)
 		harness.Must(t, b.cluster.Client.Update(t.Context(), replacement))
 	}
 	b.restart()

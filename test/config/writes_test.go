@@ -10,7 +10,10 @@ import (
 )
 
 // quiet waits until the controller has stopped writing.
-func (b *bed) quiet() { b.Helper(); b.proxy.AwaitQuiet(b) }
+func (b *bed) quiet() {
+	b.Helper()
+	b.proxy.AwaitQuiet(b)
+}
 
 func TestAHundredPassesKeepOneOwnerAndOneFinalizer(t *testing.T) {
 	busy := kubelet("busy", "maxPods: 10")
@@ -36,10 +39,13 @@ func TestAHundredPassesKeepOneOwnerAndOneFinalizer(t *testing.T) {
 }
 
 func TestAtRestTheControllerWritesNothing(t *testing.T) {
-	good, overriding, invalid := kubelet("good", "maxPods: 100"), kubelet("overriding", "maxPods: 200"), kubelet("invalid", "maxPod: 1")
+	good := kubelet("good", "maxPods: 100")
+	overriding := kubelet("overriding", "maxPods: 200")
+	invalid := kubelet("invalid", "maxPod: 1")
 	unmatched := harness.KubeletConfig("unmatched", "nowhere", "maxPods: 300")
 	b := start(t, harness.Pool(infra, worker), good, overriding, invalid, unmatched,
-		harness.Layer("50-bad", infra, "ignition: {version: 9.9.9}"), harness.FileLayer("50-motd", worker, "/etc/motd", "hello"))
+		harness.Layer("50-bad", infra, "ignition: {version: 9.9.9}"),
+		harness.FileLayer("50-motd", worker, "/etc/motd", "hello"))
 	b.expect(worker, settings{"maxPods": "200", "/etc/motd": "hello"})
 	b.settled()
 	b.quiet()
@@ -66,7 +72,8 @@ func TestAtRestTheControllerWritesNothing(t *testing.T) {
 	b.restart()
 	harness.Eventually(t, "the controller watches again", func() error {
 		watches := b.proxy.Requests().Where(func(r harness.Request) bool { return r.Verb == "watch" })
-		for _, resource := range []string{"kubeletconfigs", "containerruntimeconfigs", "machineconfigs", "machineconfigpools"} {
+		resources := []string{"kubeletconfigs", "containerruntimeconfigs", "machineconfigs", "machineconfigpools"}
+		for _, resource := range resources {
 			if len(watches.For(resource)) == 0 {
 				return fmt.Errorf("no watch of %s", resource)
 			}

@@ -38,11 +38,15 @@ type object struct {
 }
 
 func readObjects(t *testing.T, text []byte) (objects []object) {
-	for decoder := yaml.NewYAMLOrJSONDecoder(bytes.NewReader(text), 4096); ; {
+	decoder := yaml.NewYAMLOrJSONDecoder(bytes.NewReader(text), 4096)
+	for {
 		var next object
-		if err := decoder.Decode(&next.raw); errors.Is(err, io.EOF) {
+		err := decoder.Decode(&next.raw)
+		if errors.Is(err, io.EOF) {
 			return objects
-		} else if harness.Must(t, err); next.raw != nil {
+		}
+		harness.Must(t, err)
+		if next.raw != nil {
 			expandInline(next.raw)
 			convert(t, next.raw, &next)
 			objects = append(objects, next)
@@ -78,7 +82,8 @@ func convert(t *testing.T, from, to any) {
 func checkContents(t *testing.T, objects []object, rendered *v1.MachineConfig) {
 	var result ign.Config
 	convert(t, rendered.Spec.Config, &result)
-	got, given := texts(t, result), map[string][]string{}
+	got := texts(t, result)
+	given := map[string][]string{}
 	for _, object := range objects {
 		for name, text := range texts(t, object.Spec.Config) {
 			given[name] = append(given[name], text)

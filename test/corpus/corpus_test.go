@@ -31,7 +31,9 @@ func TestCorpus(t *testing.T) {
 	rendered, refused := 0, 0
 	root := os.Getenv("CORPUS")
 	harness.Must(t, filepath.WalkDir(root, func(path string, _ fs.DirEntry, err error) error {
-		if extension := filepath.Ext(path); err != nil || extension != ".yaml" && extension != ".yml" && extension != ".json" {
+		extension := filepath.Ext(path)
+		isManifest := extension == ".yaml" || extension == ".yml" || extension == ".json"
+		if err != nil || !isManifest {
 			return err
 		}
 		t.Run(strings.TrimPrefix(path, root+"/"), func(t *testing.T) {
@@ -43,7 +45,8 @@ func TestCorpus(t *testing.T) {
 		})
 		return nil
 	}))
-	if t.Logf("%d rendered, %d refused", rendered, refused); rendered == 0 {
+	t.Logf("%d rendered, %d refused", rendered, refused)
+	if rendered == 0 {
 		t.Error("nothing in the corpus renders")
 	}
 }
@@ -82,7 +85,9 @@ func check(t *testing.T, path string) (renders bool) {
 		checkFragments(t, pool, objects)
 		return false
 	}
-	if applied.ExitCode != 0 && !strings.Contains(applied.Stderr, "no matches for kind") && !strings.Contains(applied.Stderr, "ownerReferences") {
+	if applied.ExitCode != 0 &&
+		!strings.Contains(applied.Stderr, "no matches for kind") &&
+		!strings.Contains(applied.Stderr, "ownerReferences") {
 		t.Fatalf("laminate render takes what kubectl refuses: %s", applied.Stderr)
 	}
 	var want v1.MachineConfig
@@ -97,7 +102,8 @@ func check(t *testing.T, path string) (renders bool) {
 func render(t *testing.T, pool *v1.MachineConfigPool, source []string) harness.Result {
 	text, err := yaml.Marshal(pool)
 	harness.Must(t, err)
-	return harness.Laminate(t, string(text), append([]string{"render", "--pool", pool.Name, "-o", "json", "-f", "-"}, source...)...)
+	args := append([]string{"render", "--pool", pool.Name, "-o", "json", "-f", "-"}, source...)
+	return harness.Laminate(t, string(text), args...)
 }
 
 // poolFor returns a pool that takes every MachineConfig, and that every CR selects.
@@ -107,7 +113,9 @@ func poolFor(objects []object) *v1.MachineConfigPool {
 		ObjectMeta: metav1.ObjectMeta{Name: "corpus", Labels: map[string]string{}},
 	}
 	pool.Spec.MachineConfigSelector = &metav1.LabelSelector{
-		MatchExpressions: []metav1.LabelSelectorRequirement{{Key: "absent", Operator: metav1.LabelSelectorOpDoesNotExist}},
+		MatchExpressions: []metav1.LabelSelectorRequirement{
+			{Key: "absent", Operator: metav1.LabelSelectorOpDoesNotExist},
+		},
 	}
 	for _, object := range objects {
 		selector := object.Spec.MachineConfigPoolSelector
@@ -141,7 +149,8 @@ func awaitSame(t *testing.T, pool string, want *v1.MachineConfig) {
 func awaitFailure(t *testing.T, objects []object, said string) {
 	harness.Eventually(t, "the controller reports what the CLI does", func() error {
 		for _, object := range objects {
-			if config, err := harness.Get[v1.KubeletConfig](t, object.Metadata.Name); err == nil && config.Status.Conditions.IsTrue(v1.ConditionFailure) &&
+			config, err := harness.Get[v1.KubeletConfig](t, object.Metadata.Name)
+			if err == nil && config.Status.Conditions.IsTrue(v1.ConditionFailure) &&
 				strings.Contains(said, config.Status.Conditions.Get(v1.ConditionFailure).Message) {
 				return nil
 			}

@@ -16,7 +16,8 @@ import (
 func (s *site) awaitTarget(check func(string) bool) {
 	s.Helper()
 	harness.Await(s, worker, "has the target", func(pool *v1.MachineConfigPool) error {
-		return expect(pool.Status.TargetConfig != "" && check(pool.Status.TargetConfig), "it has %q", pool.Status.TargetConfig)
+		target := pool.Status.TargetConfig
+		return expect(target != "" && check(target), "it has %q", target)
 	})
 }
 
@@ -26,7 +27,8 @@ func (s *site) resume() {
 
 func TestLosingEverythingAndInstallingAgainReconfiguresNoNode(t *testing.T) {
 	s := newSite(t, "a")
-	target, before := s.configure(), s.settings()
+	target := s.configure()
+	before := s.settings()
 
 	s.kubectl("", "delete", "crd", "--all", "--wait=false")
 	s.kubectl("", "delete", "namespace", install.Namespace, "--wait=false")
@@ -34,7 +36,8 @@ func TestLosingEverythingAndInstallingAgainReconfiguresNoNode(t *testing.T) {
 	s.expectRefusal(s.laminate("", "uninstall", "--yes", "--keep-hosts"), "run laminate install first")
 	s.controller.Kill()
 
-	if output := s.install(); !strings.Contains(output, "pool worker is held") || strings.Contains(output, "pool master is held") {
+	output := s.install()
+	if !strings.Contains(output, "pool worker is held") || strings.Contains(output, "pool master is held") {
 		t.Errorf("install printed:\n%s", output)
 	}
 	harness.Must(t, s.controller.Restart())
@@ -52,7 +55,8 @@ func TestLosingEverythingAndInstallingAgainReconfiguresNoNode(t *testing.T) {
 
 func TestLosingOneCRDReconfiguresNoNode(t *testing.T) {
 	s := newSite(t, "a")
-	target, before := s.configure(), s.settings()
+	target := s.configure()
+	before := s.settings()
 	for _, accident := range []func(){
 		func() { // with the controller there to see it, and the CRD back from Git
 			s.kubectl("", "delete", "crd", "kubeletconfigs."+v1.Group)
@@ -92,7 +96,8 @@ func TestInstallHoldsForALostCRDAndNotForANewOne(t *testing.T) {
 		}
 		s.kubectl("", "delete", tags)
 		s.install()
-		if hold := harness.MustGet[v1.MachineConfigPool](s, worker).Annotations[v1.HoldAnnotation]; (hold != "") != lost {
+		hold := harness.MustGet[v1.MachineConfigPool](s, worker).Annotations[v1.HoldAnnotation]
+		if (hold != "") != lost {
 			t.Errorf("with objects lost %v, the hold is %q", lost, hold)
 		}
 	}
@@ -109,9 +114,10 @@ func backup(object client.Object) client.Object {
 func TestARestoreInAnyOrderGivesTheSameNameAndTouchesNoNode(t *testing.T) {
 	s := newSite(t, "a")
 	s.configure()
-	// It wins by being the newer, which it will not be after the restore.
+	// This CR wins by being the newer, which it will not be after the restore.
 	harness.Create(s, harness.KubeletConfig("a-later", worker, "{maxPods: 50, podPidsLimit: 1000}"))
-	target, before := s.awaitUpdated("podPidsLimit"), s.settings()
+	target := s.awaitUpdated("podPidsLimit")
+	before := s.settings()
 	pool := backup(harness.MustGet[v1.MachineConfigPool](s, worker))
 	rest := []client.Object{
 		backup(harness.MustGet[v1.KubeletConfig](s, "a-later")),
@@ -138,7 +144,9 @@ func TestARestoreInAnyOrderGivesTheSameNameAndTouchesNoNode(t *testing.T) {
 
 	// From then on it is a pool like any other.
 	harness.Delete(s, rest[3])
-	harness.Eventually(t, "the file is restored", func() error { return expect(s.hosts[0].read(motd) != "managed", "it is not") })
+	harness.Eventually(t, "the file is restored", func() error {
+		return expect(s.hosts[0].read(motd) != "managed", "it is not")
+	})
 }
 
 func TestARetryGivesARecreatedPoolItsNodes(t *testing.T) {
@@ -150,5 +158,7 @@ func TestARetryGivesARecreatedPoolItsNodes(t *testing.T) {
 	harness.Create(s, pool)
 	s.awaitReason(rollout.ReasonPoolDeleted)
 	s.editPool(func(pool *v1.MachineConfigPool) { pool.Annotations[v1.RetryAnnotation] = "now" })
-	harness.Eventually(t, "the file is restored", func() error { return expect(s.hosts[0].read(motd) != "managed", "it is not") })
+	harness.Eventually(t, "the file is restored", func() error {
+		return expect(s.hosts[0].read(motd) != "managed", "it is not")
+	})
 }

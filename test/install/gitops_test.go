@@ -19,7 +19,10 @@ func (s *site) repository() string {
 resources: [`+base+`, pods.yaml]
 images: [{name: laminate.invalid/laminate, newName: registry.test/laminate, newTag: v1}]
 labels:
-- pairs: {app.kubernetes.io/instance: tracked, kustomize.toolkit.fluxcd.io/name: tracked, kustomize.toolkit.fluxcd.io/namespace: default}
+- pairs:
+    app.kubernetes.io/instance: tracked
+    kustomize.toolkit.fluxcd.io/name: tracked
+    kustomize.toolkit.fluxcd.io/namespace: default
 commonAnnotations: {argocd.argoproj.io/tracking-id: tracked}
 patches:
 - target: {kind: MachineConfigPool}
@@ -45,7 +48,8 @@ func (s *site) sync(dir string, flags ...string) {
 	s.controller = harness.StartController(s, s.Kubeconfig, "--webhook-bind-address=127.0.0.1:0")
 	s.awaitUpdated("maxPods")
 	harness.Eventually(s, "the webhook has its caBundle", func() error {
-		return expect(strings.Contains(s.kubectl("", "get", "validatingwebhookconfigurations", "-o", "yaml"), "caBundle: LS0t"), "it has none")
+		webhooks := s.kubectl("", "get", "validatingwebhookconfigurations", "-o", "yaml")
+		return expect(strings.Contains(webhooks, "caBundle: LS0t"), "it has none")
 	})
 	s.kubectl("", "wait", "kubeletconfig/pods", "--for=condition=Applied", "--timeout=90s")
 }
@@ -60,7 +64,8 @@ func TestAGitSyncSeesNoDiffAndOwnsNothingGenerated(t *testing.T) {
 			t.Errorf("with %v there is a diff:\n%s%s", flags, result.Stdout, result.Stderr)
 		}
 	}
-	generated := s.kubectl("", "get", "mc", "-o", "yaml") + s.kubectl("", "get", "clusterrole,clusterrolebinding", v1.NodeAccessRole, "-o", "yaml") +
+	generated := s.kubectl("", "get", "mc", "-o", "yaml") +
+		s.kubectl("", "get", "clusterrole,clusterrolebinding", v1.NodeAccessRole, "-o", "yaml") +
 		s.kubectl("", "get", "secrets", "-A", "-o", "jsonpath={.items[*].metadata}")
 	if !strings.Contains(generated, "99-worker-generated-kubelet") || strings.Contains(generated, "tracked") {
 		t.Errorf("a generated object has a mark by which it would be pruned:\n%s", generated)

@@ -36,7 +36,9 @@ func TestInstallingAgainChangesNothing(t *testing.T) {
 	s.editPool(func(pool *v1.MachineConfigPool) { pool.Spec.NodeSelector = harness.Selecting("mine") })
 	s.kubectl("", "patch", "validatingwebhookconfiguration", install.Name, "--field-manager", install.Controller,
 		"-p", `{"webhooks":[{"name":"validate.`+v1.Group+`","clientConfig":{"caBundle":"Y2E="}}]}`)
-	if output := s.install(); strings.Contains(output, " created") || strings.Contains(output, " configured") || !strings.Contains(output, " unchanged") {
+	output := s.install()
+	changed := strings.Contains(output, " created") || strings.Contains(output, " configured")
+	if changed || !strings.Contains(output, " unchanged") {
 		t.Errorf("the second run printed:\n%s", output)
 	}
 	if got := harness.MustGet[v1.MachineConfigPool](s, worker).Spec.NodeSelector; len(got.MatchExpressions) > 0 {
@@ -48,8 +50,10 @@ func TestInstallRefusesBeforeAnyChange(t *testing.T) {
 	s := newSite(t)
 	refuses := func(kubeconfig, says string, flags ...string) {
 		t.Helper()
-		s.expectRefusal(harness.Laminate(s, "", append([]string{"install", "--kubeconfig", kubeconfig, "--image", nextImage}, flags...)...), says)
-		if got := s.kubectl("", "-n", install.Namespace, "get", "deployments,daemonsets", "-o", "wide"); strings.Contains(got, nextImage) {
+		args := append([]string{"install", "--kubeconfig", kubeconfig, "--image", nextImage}, flags...)
+		s.expectRefusal(harness.Laminate(s, "", args...), says)
+		got := s.kubectl("", "-n", install.Namespace, "get", "deployments,daemonsets", "-o", "wide")
+		if strings.Contains(got, nextImage) {
 			t.Fatalf("despite %q the cluster has\n%s", says, got)
 		}
 	}
@@ -79,7 +83,8 @@ func TestInstallRefusesBeforeAnyChange(t *testing.T) {
 	// The DaemonSet is applied after the Deployment, which must not be upgraded alone.
 	s.kubectl(noDaemonSets, "apply", "-f", "-")
 	harness.Eventually(t, "the policy is in force", func() error {
-		result := harness.Kubectl(s, "", "-n", install.Namespace, "label", "daemonset", install.Agent, "a=b", "--dry-run=server")
+		result := harness.Kubectl(s, "", "-n", install.Namespace,
+			"label", "daemonset", install.Agent, "a=b", "--dry-run=server")
 		return expect(result.ExitCode != 0, "%+v", result)
 	})
 	refuses(s.Kubeconfig, "not on this cluster")
@@ -108,10 +113,13 @@ spec: {policyName: no-daemonsets, validationActions: [Deny]}
 func TestExportIsTheKustomizeBase(t *testing.T) {
 	s := newSite(t)
 	unreachable := filepath.Join(t.TempDir(), "missing")
-	exported := s.succeed(harness.Laminate(s, "", "install", "--export", "--image", install.Image, "--container-runtime", "crio", "--kubeconfig", unreachable))
+	exported := s.succeed(harness.Laminate(s, "", "install", "--export",
+		"--image", install.Image, "--container-runtime", "crio", "--kubeconfig", unreachable))
 	built := s.kubectl("", "kustomize", filepath.Join(harness.Root(t), "install"))
 	canonical := func(text string) string {
-		objects := strings.Split(s.kubectl(strings.ReplaceAll(text, "  containerRuntime: crio\n", ""), "create", "--dry-run=client", "-o", "yaml", "-f", "-")+"---\n", "---\n")
+		text = strings.ReplaceAll(text, "  containerRuntime: crio\n", "")
+		printed := s.kubectl(text, "create", "--dry-run=client", "-o", "yaml", "-f", "-")
+		objects := strings.Split(printed+"---\n", "---\n")
 		slices.Sort(objects)
 		return strings.Join(objects, "---\n")
 	}
@@ -126,12 +134,15 @@ func TestExportIsTheKustomizeBase(t *testing.T) {
 
 func TestAnUpgradeInMidUpdateLosesNothing(t *testing.T) {
 	s := newSite(t, "a", "b")
-	// The pod never stops, so its node stays in its drain. The controller's own is no obstacle.
-	slow, own := pod(metav1.NamespaceDefault, "slow", "a"), pod(install.Namespace, "controller", "a")
+	// The slow pod never stops, so its node stays in its drain. The controller's own pod is no obstacle.
+	slow := pod(metav1.NamespaceDefault, "slow", "a")
+	own := pod(install.Namespace, "controller", "a")
 	own.Spec.ServiceAccountName = install.Controller
 	harness.Create(s, slow, own)
 	harness.Create(s, objects()...)
-	harness.Await(s, "a", "is cordoned", func(node *corev1.Node) error { return expect(node.Spec.Unschedulable, "it is not") })
+	harness.Await(s, "a", "is cordoned", func(node *corev1.Node) error {
+		return expect(node.Spec.Unschedulable, "it is not")
+	})
 	s.awaitReason(rollout.ReasonUpdating)
 
 	s.install("--image", nextImage)
@@ -139,7 +150,8 @@ func TestAnUpgradeInMidUpdateLosesNothing(t *testing.T) {
 	harness.Must(t, s.controller.Restart())
 	harness.Must(t, s.Client.Delete(t.Context(), slow, client.GracePeriodSeconds(0)))
 	target := s.awaitUpdated(motd, "maxPods")
-	if harness.Must(t, s.Client.Get(t.Context(), client.ObjectKeyFromObject(own), own)); own.DeletionTimestamp != nil {
+	harness.Must(t, s.Client.Get(t.Context(), client.ObjectKeyFromObject(own), own))
+	if own.DeletionTimestamp != nil {
 		t.Error("the drain evicted the controller")
 	}
 
@@ -167,7 +179,8 @@ func (s *site) awaitInstallers() {
 		var set appsv1.DaemonSet
 		err := s.Client.Get(s.Context(), client.ObjectKey{Namespace: install.Namespace, Name: install.Agent}, &set)
 		all := int32(len(s.hosts))
-		return expect(err == nil && set.Status.ObservedGeneration == set.Generation && set.Status.UpdatedNumberScheduled == all && set.Status.NumberReady == all,
-			"%v %+v", err, set.Status)
+		current := set.Status.ObservedGeneration == set.Generation
+		ready := set.Status.UpdatedNumberScheduled == all && set.Status.NumberReady == all
+		return expect(err == nil && current && ready, "%v %+v", err, set.Status)
 	})
 }

@@ -36,7 +36,8 @@ func TestIntegrationAlerts(t *testing.T) {
 	dir := t.TempDir()
 	harness.Must(t, os.CopyFS(dir, os.DirFS("testdata")))
 	harness.Must(t, os.WriteFile(filepath.Join(dir, "rules.yaml"), rules, 0o644))
-	if result := harness.Exec(t, "", os.Getenv("PROMTOOL"), "test", "rules", filepath.Join(dir, "alerts_test.yaml")); result.ExitCode != 0 {
+	result := harness.Exec(t, "", os.Getenv("PROMTOOL"), "test", "rules", filepath.Join(dir, "alerts_test.yaml"))
+	if result.ExitCode != 0 {
 		t.Error(result.Stdout, result.Stderr)
 	}
 }
@@ -46,7 +47,8 @@ func TestIntegrationFluxSeesNoDrift(t *testing.T) {
 	flux := func(args ...string) harness.Result {
 		return harness.Exec(s, "", os.Getenv("FLUX"), append(args, "--kubeconfig", s.Kubeconfig)...)
 	}
-	for manifest := range strings.SplitSeq(s.succeed(flux("install", "--export", "--components=kustomize-controller")), "\n---\n") {
+	exported := s.succeed(flux("install", "--export", "--components=kustomize-controller"))
+	for manifest := range strings.SplitSeq(exported, "\n---\n") {
 		if strings.Contains(manifest, "\nkind: CustomResourceDefinition\n") {
 			s.kubectl(manifest, "create", "-f", "-")
 		}
@@ -76,7 +78,8 @@ func argoHealth(t harness.T, object *unstructured.Unstructured) string {
 	defer state.Close()
 	lua.OpenBase(state)
 	state.SetGlobal("obj", toLua(state, object.Object))
-	harness.Must(t, state.DoString(settings.Data["resource.customizations.health."+object.GroupVersionKind().Group+"_"+object.GetKind()]))
+	key := "resource.customizations.health." + object.GroupVersionKind().Group + "_" + object.GetKind()
+	harness.Must(t, state.DoString(settings.Data[key]))
 	return state.GetField(state.Get(-1), "status").String()
 }
 
@@ -108,12 +111,13 @@ func fluxHealth(t harness.T, object *unstructured.Unstructured) string {
 		Spec struct{ HealthCheckExprs []map[string]string }
 	}
 	load(t, "install/gitops/flux-kustomization.yaml", &kustomization)
-	if observed, found, _ := unstructured.NestedInt64(object.Object, "status", "observedGeneration"); !found || observed != object.GetGeneration() {
+	observed, found, _ := unstructured.NestedInt64(object.Object, "status", "observedGeneration")
+	if !found || observed != object.GetGeneration() {
 		return "Progressing"
 	}
 	env, err := cel.NewEnv(cel.OptionalTypes(), cel.HomogeneousAggregateLiterals())
 	harness.Must(t, err)
-	holds := func(expression string) bool {
+	isTrue := func(expression string) bool {
 		parsed, issues := env.Parse(expression)
 		harness.Must(t, issues.Err())
 		program, err := env.Program(parsed)
@@ -125,9 +129,9 @@ func fluxHealth(t harness.T, object *unstructured.Unstructured) string {
 	for _, check := range kustomization.Spec.HealthCheckExprs {
 		switch {
 		case check["kind"] != object.GetKind():
-		case holds(check["failed"]):
+		case isTrue(check["failed"]):
 			return "Degraded"
-		case holds(check["current"]):
+		case isTrue(check["current"]):
 			return "Healthy"
 		}
 	}
@@ -143,7 +147,9 @@ func TestIntegrationHealthMeansInEffect(t *testing.T) {
 				var object unstructured.Unstructured
 				harness.Must(t, object.UnmarshalJSON([]byte(s.kubectl("", "get", name, "-o", "json"))))
 				argo, flux := argoHealth(t, &object), fluxHealth(t, &object)
-				return expect(argo == want && flux == strings.Replace(want, "Suspended", "Progressing", 1), "Argo CD says %s and Flux %s of %v", argo, flux, object.Object["status"])
+				wantOfFlux := strings.Replace(want, "Suspended", "Progressing", 1)
+				return expect(argo == want && flux == wantOfFlux,
+					"Argo CD says %s and Flux %s of %v", argo, flux, object.Object["status"])
 			})
 		}
 	}
@@ -175,7 +181,8 @@ func TestIntegrationHealthMeansInEffect(t *testing.T) {
 	s.kubectl("", "annotate", pool, v1.PinAnnotation+"-")
 	awaitHealth("Healthy", kubelet, pool)
 
-	harness.Must(t, os.WriteFile(filepath.Join(s.hosts[0].root, system.FailFile), []byte("kubelet.service "+rendered.KubeletFile+" 43"), 0o644))
+	failure := []byte("kubelet.service " + rendered.KubeletFile + " 43")
+	harness.Must(t, os.WriteFile(filepath.Join(s.hosts[0].root, system.FailFile), failure, 0o644))
 	for _, settings := range []string{"maxPods: 43", "maxPod: 44"} {
 		harness.Edit(s, "pods", func(config *v1.KubeletConfig) { config.Spec.KubeletConfig = harness.Raw(settings) })
 		awaitHealth("Degraded", kubelet, pool)

@@ -33,7 +33,10 @@ func (s *site) addHost(name string) {
 	user, err := s.NodeUser(name)
 	harness.Must(s, err)
 	h := &host{name: name, root: s.TempDir(), kubeconfig: user.Kubeconfig}
-	harness.Must(s, errors.Join(os.Mkdir(filepath.Join(h.root, "etc"), 0o755), os.WriteFile(filepath.Join(h.root, motd), []byte("the host's own"), 0o644)))
+	harness.Must(s, errors.Join(
+		os.Mkdir(filepath.Join(h.root, "etc"), 0o755),
+		os.WriteFile(filepath.Join(h.root, motd), []byte("the host's own"), 0o644),
+	))
 	node := harness.Node(name)
 	node.Spec.Taints = []corev1.Taint{{Key: v1.UnconfiguredTaint, Effect: corev1.TaintEffectNoSchedule}}
 	node.Status.NodeInfo.ContainerRuntimeVersion = "containerd://2.1.0"
@@ -50,7 +53,8 @@ func (s *site) runKubelets() {
 		defer close(ended)
 		wait.UntilWithContext(ctx, func(ctx context.Context) {
 			var pods corev1.PodList
-			_ = s.Client.List(ctx, &pods, client.InNamespace(install.Namespace), client.MatchingLabels{"app.kubernetes.io/component": "agent"})
+			ofAgent := client.MatchingLabels{"app.kubernetes.io/component": "agent"}
+			_ = s.Client.List(ctx, &pods, client.InNamespace(install.Namespace), ofAgent)
 			for _, pod := range pods.Items {
 				if err := s.runPod(ctx, program, &pod); client.IgnoreNotFound(err) != nil && ctx.Err() == nil {
 					s.Logf("pod %s: %v", pod.Name, err)
@@ -70,7 +74,8 @@ func (s *site) runKubelets() {
 }
 
 func (s *site) runPod(ctx context.Context, program string, pod *corev1.Pod) error {
-	node := pod.Spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms[0].MatchFields[0].Values[0]
+	required := pod.Spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution
+	node := required.NodeSelectorTerms[0].MatchFields[0].Values[0]
 	i := slices.IndexFunc(s.hosts, func(h *host) bool { return h.name == node })
 	switch {
 	case pod.DeletionTimestamp != nil:
@@ -78,13 +83,15 @@ func (s *site) runPod(ctx context.Context, program string, pod *corev1.Pod) erro
 	case i < 0 || pod.Status.Phase == corev1.PodRunning:
 		return nil
 	case pod.Spec.NodeName == "":
-		return s.Client.SubResource("binding").Create(ctx, pod, &corev1.Binding{Target: corev1.ObjectReference{Name: node}})
+		binding := &corev1.Binding{Target: corev1.ObjectReference{Name: node}}
+		return s.Client.SubResource("binding").Create(ctx, pod, binding)
 	}
 	if err := s.runInstaller(ctx, program, s.hosts[i], pod.Spec.InitContainers[0].Args); err != nil {
 		return err
 	}
 	patch := client.MergeFrom(pod.DeepCopy())
-	pod.Status.Phase, pod.Status.Conditions = corev1.PodRunning, []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}
+	pod.Status.Phase = corev1.PodRunning
+	pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}
 	return s.Client.Status().Patch(ctx, pod, patch)
 }
 
@@ -97,9 +104,11 @@ func (s *site) runInstaller(ctx context.Context, program string, h *host, args [
 	if output, failure := exec.CommandContext(ctx, program, args...).CombinedOutput(); failure != nil {
 		err = errors.New(string(output))
 	}
-	if installed, missing := exec.LookPath(filepath.Join(h.root, templates.AgentPath)); missing == nil {
-		h.agent, missing = s.Cluster.Run(installed, "--kubeconfig", h.kubeconfig, "--node-name", h.name, "--root", h.root)
-		return errors.Join(err, missing)
+	installed, missing := exec.LookPath(filepath.Join(h.root, templates.AgentPath))
+	if missing != nil {
+		return err
 	}
-	return err
+	var startErr error
+	h.agent, startErr = s.Cluster.Run(installed, "--kubeconfig", h.kubeconfig, "--node-name", h.name, "--root", h.root)
+	return errors.Join(err, startErr)
 }

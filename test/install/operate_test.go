@@ -29,11 +29,12 @@ func (s *site) startReplica(kubeconfig string) replica {
 	ports, err := sandbox.FreePorts(2)
 	harness.Must(s, err)
 	r := replica{metrics: fmt.Sprint("127.0.0.1:", ports[0]), probes: fmt.Sprint("127.0.0.1:", ports[1])}
-	r.Process = harness.StartController(s, kubeconfig, "--leader-elect", "--metrics-bind-address", r.metrics, "--health-probe-bind-address", r.probes)
+	r.Process = harness.StartController(s, kubeconfig, "--leader-elect",
+		"--metrics-bind-address", r.metrics, "--health-probe-bind-address", r.probes)
 	return r
 }
 
-// awaitPage waits until a page has a status and holds each text, and returns it.
+// awaitPage waits until a page has a status and contains each text, and returns it.
 func (s *site) awaitPage(address string, status int, texts ...string) (page string) {
 	s.Helper()
 	harness.Eventually(s, address+" answers", func() error {
@@ -74,15 +75,21 @@ func TestReadinessAndMetrics(t *testing.T) {
 
 	s.configure()
 	harness.Must(t, os.WriteFile(filepath.Join(s.hosts[0].root, motd), []byte("by hand"), 0o644))
-	typo, layer := harness.KubeletConfig("typo", worker, "maxPod: 1"), harness.FileLayer("60-bad", v1.MasterPool, "relative", "")
+	typo := harness.KubeletConfig("typo", worker, "maxPod: 1")
+	layer := harness.FileLayer("60-bad", v1.MasterPool, "relative", "")
 	harness.Create(s, typo, layer)
 	s.editPool(func(pool *v1.MachineConfigPool) { pool.Spec.Paused = true })
 	page := s.awaitPage(r.metrics+"/metrics", http.StatusOK, isLeader,
-		`laminate_failed_objects{kind="KubeletConfig",name="typo"} 1`, `laminate_failed_objects{kind="MachineConfig",name="60-bad"} 1`,
-		`laminate_pool_degraded{pool="master"} 1`, `laminate_pool_held{pool="worker"} 1`, `laminate_pool_held{pool="master"} 0`,
-		`laminate_pool_nodes{pool="worker",state="Updated"} 1`, `laminate_pool_drifted_nodes{pool="worker"} 1`)
+		`laminate_failed_objects{kind="KubeletConfig",name="typo"} 1`,
+		`laminate_failed_objects{kind="MachineConfig",name="60-bad"} 1`,
+		`laminate_pool_degraded{pool="master"} 1`,
+		`laminate_pool_held{pool="worker"} 1`,
+		`laminate_pool_held{pool="master"} 0`,
+		`laminate_pool_nodes{pool="worker",state="Updated"} 1`,
+		`laminate_pool_drifted_nodes{pool="worker"} 1`)
 	if !regexp.MustCompile(`(?m)^laminate_render_duration_seconds_count [1-9]$`).MatchString(page) {
-		t.Errorf("a few renders should have been timed:\n%s", regexp.MustCompile(`laminate_render_duration_seconds_count.*`).FindString(page))
+		count := regexp.MustCompile(`laminate_render_duration_seconds_count.*`).FindString(page)
+		t.Errorf("a few renders should have been timed:\n%s", count)
 	}
 	for _, file := range []string{"install/monitoring/alerts.yaml", "docs/monitoring.md"} {
 		text, err := os.ReadFile(filepath.Join(harness.Root(t), file))
@@ -96,7 +103,8 @@ func TestReadinessAndMetrics(t *testing.T) {
 
 	harness.Delete(s, typo, layer)
 	harness.Eventually(t, "no object has failed", func() error {
-		return expect(!strings.Contains(s.awaitPage(r.metrics+"/metrics", http.StatusOK), "laminate_failed_objects"), "one has")
+		metrics := s.awaitPage(r.metrics+"/metrics", http.StatusOK)
+		return expect(!strings.Contains(metrics, "laminate_failed_objects"), "one has")
 	})
 	harness.Must(t, r.Stop())
 }
@@ -104,7 +112,7 @@ func TestReadinessAndMetrics(t *testing.T) {
 func TestAStandbyTakesOverARolloutWithinBudget(t *testing.T) {
 	s := newSite(t, "a", "b", "c")
 	s.controller.Kill()
-	// Each node stays in its drain until its pod is gone, so a new leader always finds one in flight.
+	// Each node stays in its drain until its pod is gone, so a new leader always finds one in mid-update.
 	var pods []*corev1.Pod
 	for _, h := range s.hosts {
 		pods = append(pods, pod(metav1.NamespaceDefault, "on-"+h.name, h.name))
@@ -117,7 +125,8 @@ func TestAStandbyTakesOverARolloutWithinBudget(t *testing.T) {
 			harness.Must(t, s.Client.List(t.Context(), &nodes))
 			var out []string
 			for _, node := range nodes.Items {
-				if node.Spec.Unschedulable || node.Annotations[v1.DesiredConfigAnnotation] != node.Annotations[v1.CurrentConfigAnnotation] {
+				updating := node.Annotations[v1.DesiredConfigAnnotation] != node.Annotations[v1.CurrentConfigAnnotation]
+				if node.Spec.Unschedulable || updating {
 					out = append(out, node.Name)
 				}
 			}
@@ -133,12 +142,14 @@ func TestAStandbyTakesOverARolloutWithinBudget(t *testing.T) {
 		awaitOnlyOut(s.hosts[i].name)
 		standby := s.startReplica(s.Kubeconfig)
 		s.awaitPage(standby.probes+"/readyz", http.StatusOK)
-		if page := s.awaitPage(standby.metrics+"/metrics", http.StatusOK); strings.Contains(page, isLeader) || strings.Contains(page, "laminate_pool") {
+		page := s.awaitPage(standby.metrics+"/metrics", http.StatusOK)
+		if strings.Contains(page, isLeader) || strings.Contains(page, "laminate_pool") {
 			t.Fatalf("the standby is at work:\n%s", page)
 		}
 		end(leader)
 		leader = standby
-		s.awaitPage(leader.metrics+"/metrics", http.StatusOK, isLeader, `laminate_pool_nodes{pool="worker",state="Updating"} 1`)
+		s.awaitPage(leader.metrics+"/metrics", http.StatusOK,
+			isLeader, `laminate_pool_nodes{pool="worker",state="Updating"} 1`)
 		awaitOnlyOut(s.hosts[i].name)
 		harness.Must(t, s.Client.Delete(t.Context(), pods[i], client.GracePeriodSeconds(0)))
 	}

@@ -38,11 +38,13 @@ func expectForbidden(t *testing.T, attempts map[string]error) {
 func TestANodeReadsOnlyTheConfigsInUseAndMovesNoOtherNode(t *testing.T) {
 	s := newSite(t, "a", "b")
 	unused := s.awaitUpdated()
-	target, ctx := s.configure(), t.Context()
+	target := s.configure()
+	ctx := t.Context()
 	c := s.clientFor(s.NodeUser("a"))
 	get := func(name string, object client.Object) error { return c.Get(ctx, client.ObjectKey{Name: name}, object) }
 	annotate := func(object client.Object, key, value string) error {
-		return c.Patch(ctx, object, client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"annotations":{"`+key+`":"`+value+`"}}}`)))
+		patch := []byte(`{"metadata":{"annotations":{"` + key + `":"` + value + `"}}}`)
+		return c.Patch(ctx, object, client.RawPatch(types.MergePatchType, patch))
 	}
 	harness.Must(t, get(target, &v1.MachineConfig{}))
 	harness.Eventually(t, "the old config is closed", func() error {
@@ -65,39 +67,62 @@ func TestANodeReadsOnlyTheConfigsInUseAndMovesNoOtherNode(t *testing.T) {
 func TestThePodsHaveNoRightThatTheyDoNotUse(t *testing.T) {
 	s := newSite(t)
 	for _, right := range []string{
-		"list /secrets", "get /secrets", "get /configmaps", "create /pods", "delete /pods", "delete /nodes", "create /serviceaccounts",
-		"patch apps/daemonsets", "patch apps/deployments", "patch apiextensions.k8s.io/customresourcedefinitions",
-		"escalate rbac.authorization.k8s.io/clusterroles", "bind rbac.authorization.k8s.io/clusterroles", "update rbac.authorization.k8s.io/clusterroles",
-		"patch admissionregistration.k8s.io/validatingwebhookconfigurations", "update coordination.k8s.io/leases",
-		"create " + v1.Group + "/kubeletconfigs", "delete " + v1.Group + "/kubeletconfigs", "delete " + v1.Group + "/machineconfigpools",
+		"list /secrets",
+		"get /secrets",
+		"get /configmaps",
+		"create /pods",
+		"delete /pods",
+		"delete /nodes",
+		"create /serviceaccounts",
+		"patch apps/daemonsets",
+		"patch apps/deployments",
+		"patch apiextensions.k8s.io/customresourcedefinitions",
+		"escalate rbac.authorization.k8s.io/clusterroles",
+		"bind rbac.authorization.k8s.io/clusterroles",
+		"update rbac.authorization.k8s.io/clusterroles",
+		"patch admissionregistration.k8s.io/validatingwebhookconfigurations",
+		"update coordination.k8s.io/leases",
+		"create " + v1.Group + "/kubeletconfigs",
+		"delete " + v1.Group + "/kubeletconfigs",
+		"delete " + v1.Group + "/machineconfigpools",
 	} {
 		verb, resource, _ := strings.Cut(right, " ")
 		group, resource, _ := strings.Cut(resource, "/")
-		asked := authorizationv1.ResourceAttributes{Verb: verb, Group: group, Resource: resource, Namespace: install.Namespace, Name: "another"}
+		asked := authorizationv1.ResourceAttributes{
+			Verb: verb, Group: group, Resource: resource, Namespace: install.Namespace, Name: "another",
+		}
 		if allowed, err := s.Allows(t.Context(), sandbox.ControllerUser, asked); allowed || err != nil {
 			t.Errorf("the controller may %s: %v", right, err)
 		}
 	}
-	controller, agent := s.clientFor(s.ServiceAccountUser(install.Namespace, install.Controller)), s.clientFor(s.ServiceAccountUser(install.Namespace, install.Agent))
+	controller := s.clientFor(s.ServiceAccountUser(install.Namespace, install.Controller))
+	agent := s.clientFor(s.ServiceAccountUser(install.Namespace, install.Agent))
 	expectForbidden(t, map[string]error{
 		"the controller making itself an admin": controller.Create(t.Context(), &rbacv1.ClusterRoleBinding{
 			ObjectMeta: metav1.ObjectMeta{Name: "more"},
 			RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: "cluster-admin"},
-			Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: install.Namespace, Name: install.Controller}},
+			Subjects: []rbacv1.Subject{
+				{Kind: rbacv1.ServiceAccountKind, Namespace: install.Namespace, Name: install.Controller},
+			},
 		}),
 		"the installer listing nodes":   agent.List(t.Context(), &corev1.NodeList{}),
 		"the installer listing configs": agent.List(t.Context(), &v1.MachineConfigList{}),
 	})
 
 	var installer appsv1.DaemonSet
-	harness.Must(t, s.Client.Get(t.Context(), client.ObjectKey{Namespace: install.Namespace, Name: install.Agent}, &installer))
+	agentKey := client.ObjectKey{Namespace: install.Namespace, Name: install.Agent}
+	harness.Must(t, s.Client.Get(t.Context(), agentKey, &installer))
 	if token := installer.Spec.Template.Spec.AutomountServiceAccountToken; token == nil || *token {
 		t.Error("the installer's pods get a token")
 	}
 
 	var deployment appsv1.Deployment
-	harness.Must(t, s.Client.Get(t.Context(), client.ObjectKey{Namespace: install.Namespace, Name: install.Controller}, &deployment))
-	strict := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "strict-", Labels: map[string]string{"pod-security.kubernetes.io/enforce": "restricted"}}}
+	controllerKey := client.ObjectKey{Namespace: install.Namespace, Name: install.Controller}
+	harness.Must(t, s.Client.Get(t.Context(), controllerKey, &deployment))
+	strict := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
+		GenerateName: "strict-",
+		Labels:       map[string]string{"pod-security.kubernetes.io/enforce": "restricted"},
+	}}
 	harness.Create(s, strict)
 	if err := s.Client.Create(t.Context(), &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Namespace: strict.Name, Name: "controller"}, Spec: deployment.Spec.Template.Spec,
@@ -107,5 +132,6 @@ func TestThePodsHaveNoRightThatTheyDoNotUse(t *testing.T) {
 
 	nobody, err := s.User("nobody")
 	harness.Must(t, err)
-	s.expectRefusal(harness.Exec(s, "", harness.Binary(s, install.Controller), "--kubeconfig", nobody.Kubeconfig), "install/rbac/role.yaml")
+	refused := harness.Exec(s, "", harness.Binary(s, install.Controller), "--kubeconfig", nobody.Kubeconfig)
+	s.expectRefusal(refused, "install/rbac/role.yaml")
 }

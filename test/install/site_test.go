@@ -20,7 +20,11 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	harness.Main(m, sandbox.Options{WithoutCRDs: true, Controllers: []string{"daemonset"}, APIServerFlags: []string{harness.NoServiceCalls}})
+	harness.Main(m, sandbox.Options{
+		WithoutCRDs:    true,
+		Controllers:    []string{"daemonset"},
+		APIServerFlags: []string{harness.NoServiceCalls},
+	})
 }
 
 const (
@@ -56,15 +60,16 @@ func (*site) Context() context.Context { return context.Background() }
 
 // clear leaves the API installed and empty, since a new CRD takes seconds to accept objects.
 func (s *site) clear() {
-	harness.Must(s, s.Client.DeleteAllOf(s.Context(), &corev1.Pod{}, client.InNamespace(install.Namespace), client.GracePeriodSeconds(0)))
+	harness.Must(s, s.Client.DeleteAllOf(s.Context(), &corev1.Pod{},
+		client.InNamespace(install.Namespace), client.GracePeriodSeconds(0)))
 	if strings.Contains(s.kubectl("", "get", "crd", "-o", "name"), v1.Group) {
 		harness.Purge(s)
 	}
 	harness.Must(s, s.Client.DeleteAllOf(s.Context(), &corev1.Node{}))
 }
 
-func expect(holds bool, format string, args ...any) error {
-	if holds {
+func expect(ok bool, format string, args ...any) error {
+	if ok {
 		return nil
 	}
 	return fmt.Errorf(format, args...)
@@ -108,7 +113,8 @@ func (s *site) finishNamespace() {
 	if err != nil || namespace.DeletionTimestamp == nil {
 		return
 	}
-	s.kubectl("", "-n", install.Namespace, "delete", "daemonsets,deployments,pods,leases,secrets,services,roles,rolebindings,serviceaccounts", "--all", "--force")
+	const kinds = "daemonsets,deployments,pods,leases,secrets,services,roles,rolebindings,serviceaccounts"
+	s.kubectl("", "-n", install.Namespace, "delete", kinds, "--all", "--force")
 	namespace.Spec.Finalizers = nil
 	harness.Must(s, s.Client.SubResource("finalize").Update(s.Context(), namespace))
 }
@@ -142,7 +148,8 @@ func (s *site) awaitUpdated(settings ...string) (target string) {
 	s.Helper()
 	harness.Await(s, worker, "is updated", func(pool *v1.MachineConfigPool) (err error) {
 		var has sandbox.Settings
-		if target, has, err = s.Target(s.Context(), worker); err != nil {
+		target, has, err = s.Target(s.Context(), worker)
+		if err != nil {
 			return err
 		}
 		for _, setting := range settings {
@@ -151,7 +158,8 @@ func (s *site) awaitUpdated(settings ...string) (target string) {
 			}
 		}
 		status := pool.Status
-		return expect(status.Configuration.Name == target && status.Conditions.IsTrue(v1.ConditionUpdated) && int(status.MachineCount) == len(s.hosts), "%+v", status)
+		updated := status.Configuration.Name == target && status.Conditions.IsTrue(v1.ConditionUpdated)
+		return expect(updated && int(status.MachineCount) == len(s.hosts), "%+v", status)
 	})
 	return target
 }

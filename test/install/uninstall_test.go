@@ -58,7 +58,8 @@ func TestUninstallRestoresTheHosts(t *testing.T) {
 		t.Fatalf("a refusal left the pin %s", pin)
 	}
 
-	// It is interrupted while hosts wait for the controller, and again while the API waits for another's finalizer.
+	// The command is interrupted twice: while the hosts wait for the controller, and while the API waits
+	// for someone else's finalizer.
 	s.controller.Kill()
 	s.expectRefusal(s.laminate("yes\n", "uninstall", "--timeout=2s"), "run the same command again")
 	s.expectSettings(configured)
@@ -66,7 +67,8 @@ func TestUninstallRestoresTheHosts(t *testing.T) {
 	harness.Edit(s, "50-motd", func(layer *v1.MachineConfig) { layer.Finalizers = []string{"example.com/keep"} })
 	second := harness.Start(s, "laminate", "uninstall", "--yes", "--kubeconfig", s.Kubeconfig)
 	harness.Eventually(t, "the finalizer is named", func() error {
-		return expect(strings.Contains(second.Log(), "example.com/keep to release MachineConfig/50-motd"), "%s", second.Log())
+		named := strings.Contains(second.Log(), "example.com/keep to release MachineConfig/50-motd")
+		return expect(named, "%s", second.Log())
 	})
 	second.Kill()
 	harness.Edit(s, "50-motd", func(layer *v1.MachineConfig) { layer.Finalizers = nil })
@@ -89,14 +91,19 @@ func TestUninstallCanKeepTheHostsAndNeedsNoController(t *testing.T) {
 	s.configure()
 	s.controller.Kill()
 	harness.Edit(s, "a", func(node *corev1.Node) {
-		node.Spec.Unschedulable, node.Annotations[v1.CordonedAnnotation] = true, "true"
-		node.Spec.Taints = []corev1.Taint{{Key: v1.UnconfiguredTaint, Effect: corev1.TaintEffectNoSchedule}, {Key: "mine", Effect: corev1.TaintEffectNoSchedule}}
+		node.Spec.Unschedulable = true
+		node.Annotations[v1.CordonedAnnotation] = "true"
+		node.Spec.Taints = []corev1.Taint{
+			{Key: v1.UnconfiguredTaint, Effect: corev1.TaintEffectNoSchedule},
+			{Key: "mine", Effect: corev1.TaintEffectNoSchedule},
+		}
 	})
 	harness.Edit(s, "b", func(node *corev1.Node) { node.Spec.Unschedulable = true })
 
 	s.succeed(s.laminate("", "uninstall", "--yes", "--keep-hosts"))
 	s.expectNoTrace()
-	if a, b := harness.MustGet[corev1.Node](s, "a").Spec, harness.MustGet[corev1.Node](s, "b").Spec; a.Unschedulable || len(a.Taints) != 1 || !b.Unschedulable {
+	a, b := harness.MustGet[corev1.Node](s, "a").Spec, harness.MustGet[corev1.Node](s, "b").Spec
+	if a.Unschedulable || len(a.Taints) != 1 || !b.Unschedulable {
 		t.Errorf("only Laminate's own cordon and taint should go, but the nodes have %+v and %+v", a, b)
 	}
 	expectKept := func() {

@@ -31,22 +31,30 @@ func laminate(t *testing.T, stdin, command string, code int, says ...string) {
 }
 
 func manifest(kind, rule string) string {
-	return "apiVersion: config.openshift.io/v1\nkind: " + kind + "\nmetadata: {name: hub}\nspec:\n  imageDigestMirrors:\n  - " + rule
+	return "apiVersion: config.openshift.io/v1\nkind: " + kind + "\nmetadata: {name: hub}\n" +
+		"spec:\n  imageDigestMirrors:\n  - " + rule
 }
 
 func TestValidateNamesTheLineAndSkipsNothingSilently(t *testing.T) {
-	laminate(t, manifest(configv1.KindImageDigestMirrorSet, "{source: docker.io, mirrors: [m1.example/]}"), "validate -f -", 1, ":6", "mirrors[0]")
+	laminate(t, manifest(configv1.KindImageDigestMirrorSet, "{source: docker.io, mirrors: [m1.example/]}"),
+		"validate -f -", 1, ":6", "mirrors[0]")
 	laminate(t, manifest("ImageDigestMirrorset", "{}"), "validate -f -", 1, "did you mean ImageDigestMirrorSet")
-	laminate(t, manifest("ImageContentSourcePolicy", "{}"), "validate -f - -f testdata/exported.yaml", 0, "make it an ImageDigestMirrorSet")
+	laminate(t, manifest("ImageContentSourcePolicy", "{}"),
+		"validate -f - -f testdata/exported.yaml", 0, "make it an ImageDigestMirrorSet")
 }
 
 func TestTheCLIFollowsASetToTheNodes(t *testing.T) {
 	start(t)
 	harness.Edit(t, "worker", func(pool *v1.MachineConfigPool) {
-		pool.Spec.ContainerRuntime, pool.Spec.Rollout.SettleTime = v1.RuntimeContainerd, "10ms"
+		pool.Spec.ContainerRuntime = v1.RuntimeContainerd
+		pool.Spec.Rollout.SettleTime = "10ms"
 	})
 	harness.AwaitCompleted(t, "worker", 0)
-	harness.StartNode(t, sandbox.NodeOptions{Name: "one", Runtime: v1.RuntimeContainerd, Labels: map[string]string{harness.NodeLabel("worker"): ""}})
+	harness.StartNode(t, sandbox.NodeOptions{
+		Name:    "one",
+		Runtime: v1.RuntimeContainerd,
+		Labels:  map[string]string{harness.NodeLabel("worker"): ""},
+	})
 	apply := func(text string) {
 		if result := harness.Kubectl(t, text, "apply", "-f", "-"); result.ExitCode != 0 {
 			t.Fatal(result.Stderr)
@@ -64,7 +72,8 @@ func TestTheCLIFollowsASetToTheNodes(t *testing.T) {
 	bad := manifest(configv1.KindImageDigestMirrorSet, "{source: docker.io/library, mirrors: [m1.example]}")
 	laminate(t, bad, "plan -f -", 2, "cannot mirror docker.io/library")
 	apply(bad)
-	laminate(t, bad, "wait -f - --timeout 90s", 1, "spec.imageDigestMirrors[0].source", "cannot mirror docker.io/library")
+	laminate(t, bad, "wait -f - --timeout 90s", 1,
+		"spec.imageDigestMirrors[0].source", "cannot mirror docker.io/library")
 	laminate(t, "", "status", 0, "ImageDigestMirrorSet/hub")
 	awaitMirrors(t, "m2 m1")
 }

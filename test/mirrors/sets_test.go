@@ -112,8 +112,10 @@ func TestAnInvalidSetKeepsItsMirrorsAcrossARestart(t *testing.T) {
 
 	kubectl(t, "wait", "--for=condition=Failure", "--timeout=90s", "idms/main")
 	awaitMirrors(t, "m1")
-	message := harness.MustGet[configv1.ImageDigestMirrorSet](t, "main").Status.Conditions.Get(v1.ConditionFailure).Message
-	if !strings.Contains(message, "spec.imageDigestMirrors[0].mirrors[0]: must have no scheme") || !strings.Contains(message, "last good") {
+	invalid := harness.MustGet[configv1.ImageDigestMirrorSet](t, "main")
+	message := invalid.Status.Conditions.Get(v1.ConditionFailure).Message
+	if !strings.Contains(message, "spec.imageDigestMirrors[0].mirrors[0]: must have no scheme") ||
+		!strings.Contains(message, "last good") {
 		t.Errorf("the message is %q", message)
 	}
 
@@ -130,7 +132,9 @@ func TestAMirrorCRDMayGoAndComeBack(t *testing.T) {
 	controller := start(t)
 	cluster := harness.Cluster(t)
 	t.Cleanup(func() { harness.Must(t, cluster.InstallCRDs()) })
-	harness.Create(t, harness.DigestMirrors("a", "s.example m1.example"), harness.DigestMirrors("b", "s.example m2.example"))
+	harness.Create(t,
+		harness.DigestMirrors("a", "s.example m1.example"),
+		harness.DigestMirrors("b", "s.example m2.example"))
 	awaitMirrors(t, "m1 m2")
 
 	kubectl(t, "delete", "crd", "imagedigestmirrorsets."+configv1.Group)
@@ -152,7 +156,8 @@ func TestAMirrorCRDMayGoAndComeBack(t *testing.T) {
 	// The CRD comes back before its sets do, and the nodes must not follow that.
 	harness.Must(t, cluster.InstallCRDs())
 	awaitMirrors(t, "m3")
-	if hold := harness.MustGet[v1.MachineConfigPool](t, "worker").Annotations[v1.HoldAnnotation]; hold != v1.HoldForLostObjects("worker") {
+	hold := harness.MustGet[v1.MachineConfigPool](t, "worker").Annotations[v1.HoldAnnotation]
+	if hold != v1.HoldForLostObjects("worker") {
 		t.Errorf("the pool's hold is %q", hold)
 	}
 	harness.Create(t, harness.DigestMirrors("a", "s.example m1.example"))

@@ -28,7 +28,7 @@ const pool = v1.WorkerPool
 // shared is the machine that the last case left clean, if there is one.
 var shared *vm.VM
 
-// bed is one case's view of the node. It stands in for the test's own T.
+// bed is the node as one case uses it. It stands in for the test's own T.
 type bed struct {
 	testing.TB
 	vm *vm.VM
@@ -51,7 +51,9 @@ func begin(t testing.TB) *bed {
 	if b.vm == nil {
 		b.boot()
 	}
-	b.start, b.files, b.emptyConfig = time.Now(), b.hostFiles(), b.target()
+	b.start = time.Now()
+	b.files = b.hostFiles()
+	b.emptyConfig = b.target()
 	b.Cleanup(b.end)
 	return b
 }
@@ -97,7 +99,8 @@ func (b *bed) keepOrDiscard() {
 }
 
 func (b *bed) deletePods(opts ...client.DeleteAllOfOption) {
-	api, namespace := harness.Cluster(b).Client, client.InNamespace(metav1.NamespaceDefault)
+	api := harness.Cluster(b).Client
+	namespace := client.InNamespace(metav1.NamespaceDefault)
 	harness.Must(b, api.DeleteAllOf(b.Context(), &corev1.Pod{}, append(opts, namespace)...))
 	b.eventually("the pods are gone", func() error {
 		var pods corev1.PodList
@@ -141,7 +144,8 @@ func (b *bed) invocation(unit string) string {
 // hostFiles describes every path that configures the host: its kind, mode, owner, target and contents.
 func (b *bed) hostFiles() string {
 	b.Helper()
-	const paths = "/etc /usr/lib/systemd/system /usr/local /opt /root /boot/grub/grub.cfg /var/lib/kubelet/config.yaml /var/lib/kubelet/kubeadm-flags.env"
+	const paths = "/etc /usr/lib/systemd/system /usr/local /opt /root /boot/grub/grub.cfg " +
+		"/var/lib/kubelet/config.yaml /var/lib/kubelet/kubeadm-flags.env"
 	return b.vm.Run(b, `{ find `+paths+` -printf '%p %y %m %U:%G %l\n' -type f -size -1000 -exec md5sum {} +; } | sort`)
 }
 

@@ -11,17 +11,21 @@ import (
 	"github.com/laminate-project/laminate/test/harness"
 )
 
-// BenchmarkEditToDone times an edit of maxPods until the pool is Updated, and then the same edit with a rule that
-// makes it drain and reboot the node. The node runs one pod, and the pool hardly waits for its target to settle.
+// BenchmarkEditToDone times an edit of maxPods until the pool is Updated, and then the same edit with a rule
+// that drains and reboots the node. The node runs one pod, and the pool's settleTime is very short.
 func BenchmarkEditToDone(tb *testing.B) {
 	b := begin(tb)
-	pods, maxPods := harness.KubeletConfig("pods", pool, "maxPods: 42"), 42
+	pods := harness.KubeletConfig("pods", pool, "maxPods: 42")
+	maxPods := 42
 	b.apply(pods)
 	expectDisruption := b.disruption()
 	edit := func() time.Duration {
 		maxPods++
-		previous, start := b.target(), time.Now()
-		harness.Edit(b, pods.Name, func(c *v1.KubeletConfig) { c.Spec.KubeletConfig = harness.Raw(fmt.Sprint("maxPods: ", maxPods)) })
+		previous := b.target()
+		start := time.Now()
+		harness.Edit(b, pods.Name, func(c *v1.KubeletConfig) {
+			c.Spec.KubeletConfig = harness.Raw(fmt.Sprint("maxPods: ", maxPods))
+		})
 		b.awaitUpdated(previous)
 		elapsed := time.Since(start)
 		b.expectKubelet(int32(maxPods), defaultLogFiles)

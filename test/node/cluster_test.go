@@ -20,12 +20,14 @@ func (b *bed) createCluster() {
 	harness.Create(b, harness.Node("control-plane", harness.NodeLabel("control-plane")))
 	// Without the taint, a node gets no config until it is two minutes old.
 	harness.Edit(b, vm.Name, func(node *corev1.Node) {
-		node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: v1.UnconfiguredTaint, Effect: corev1.TaintEffectNoSchedule})
+		taint := corev1.Taint{Key: v1.UnconfiguredTaint, Effect: corev1.TaintEffectNoSchedule}
+		node.Spec.Taints = append(node.Spec.Taints, taint)
 	})
 	for _, p := range templates.DefaultPools() {
 		if p.Name == pool {
-			p.Spec.ContainerRuntime, p.Spec.Rollout.SettleTime = v1.RuntimeContainerd, "100ms"
-			// With room in the budget, only a halt can hold back a further node.
+			p.Spec.ContainerRuntime = v1.RuntimeContainerd
+			p.Spec.Rollout.SettleTime = "100ms"
+			// With room in the budget, only a halt can keep back a further node.
 			p.Spec.MaxUnavailable = new(intstr.FromInt32(2))
 			harness.Create(b, p)
 		}

@@ -11,7 +11,8 @@ import (
 )
 
 func restartOnChange(unit string) v1.ChangeRule {
-	return v1.ChangeRule{Unit: unit, Actions: []v1.Action{{Type: v1.ActionRestart, Restart: &v1.Service{ServiceName: unit}}}}
+	restart := v1.Action{Type: v1.ActionRestart, Restart: &v1.Service{ServiceName: unit}}
+	return v1.ChangeRule{Unit: unit, Actions: []v1.Action{restart}}
 }
 
 func TestOwnUnit(t *testing.T) {
@@ -40,7 +41,8 @@ systemd:
 	const links = "find /etc/systemd /run/systemd/system -lname '*greeter*' | sort"
 
 	b.apply(layer)
-	b.expectOutput("systemctl is-enabled greeter; systemctl is-active welcomer; cat /run/greeter/said", "enabled\nactive\nhello")
+	b.expectOutput("systemctl is-enabled greeter; systemctl is-active welcomer; cat /run/greeter/said",
+		"enabled\nactive\nhello")
 	b.expectOutput(links, strings.Join([]string{
 		"/etc/systemd/system/graphical.target.requires/greeter.service",
 		"/etc/systemd/system/multi-user.target.wants/greeter.service",
@@ -49,7 +51,8 @@ systemd:
 
 	b.remove(layer)
 	b.expectOutput(links, "")
-	b.expectOutput("systemctl show --property LoadState,ActiveState greeter", "LoadState=not-found\nActiveState=inactive")
+	b.expectOutput("systemctl show --property LoadState,ActiveState greeter",
+		"LoadState=not-found\nActiveState=inactive")
 	expectDisruption(0, 0)
 }
 
@@ -89,7 +92,8 @@ storage:
 
 func TestKernelArguments(t *testing.T) {
 	b := begin(t)
-	pod, expectDisruption := b.startResident(), b.disruption()
+	pod := b.startResident()
+	expectDisruption := b.disruption()
 	own := b.run("cat /proc/cmdline")
 	layer := harness.Layer("50-arguments", pool, "")
 	// The last one repeats one of the host's own, and the one before must get past both the shell and GRUB.
@@ -98,7 +102,8 @@ func TestKernelArguments(t *testing.T) {
 	b.apply(layer)
 	expectDisruption(1, 1)
 	pod.expectEvicted()
-	got, added := b.run("cat /proc/cmdline"), " "+strings.Join(layer.Spec.KernelArguments, " ")
+	got := b.run("cat /proc/cmdline")
+	added := " " + strings.Join(layer.Spec.KernelArguments, " ")
 	if rest := strings.Replace(got, added, "", 1); rest == got || rest != own {
 		b.Fatalf("the command line is %q, want %q added to %q", got, added, own)
 	}

@@ -23,7 +23,8 @@ const (
 
 func TestMaxPods(t *testing.T) {
 	b := begin(t)
-	pod, expectDisruption := b.startResident(), b.disruption()
+	pod := b.startResident()
+	expectDisruption := b.disruption()
 	pods := func() *v1.KubeletConfig { return harness.KubeletConfig("pods", pool, "maxPods: 42") }
 	logs := func() *v1.KubeletConfig { return harness.KubeletConfig("logs", pool, "containerLogMaxFiles: 7") }
 
@@ -53,7 +54,8 @@ func TestMaxPods(t *testing.T) {
 func (b *bed) expectKubelet(maxPods, logFiles int32) {
 	b.Helper()
 	if config := b.vm.KubeletConfig(b); config.MaxPods != maxPods || *config.ContainerLogMaxFiles != logFiles {
-		b.Fatalf("the kubelet has maxPods %d and containerLogMaxFiles %d, want %d and %d", config.MaxPods, *config.ContainerLogMaxFiles, maxPods, logFiles)
+		b.Fatalf("the kubelet has maxPods %d and containerLogMaxFiles %d, want %d and %d",
+			config.MaxPods, *config.ContainerLogMaxFiles, maxPods, logFiles)
 	}
 	harness.Await(b, vm.Name, "shows its capacity", func(node *corev1.Node) error {
 		if pods := node.Status.Capacity.Pods().Value(); pods != int64(maxPods) {
@@ -76,7 +78,8 @@ func (b *bed) awaitApplied(name string) {
 func TestStaticCPUManager(t *testing.T) {
 	b := begin(t)
 	b.Cleanup(b.vm.SecondCPU(b))
-	pod, expectDisruption := b.startResident(), b.disruption()
+	pod := b.startResident()
+	expectDisruption := b.disruption()
 	static := harness.KubeletConfig("static", pool, `{cpuManagerPolicy: static, reservedSystemCPUs: "0"}`)
 
 	b.apply(static)

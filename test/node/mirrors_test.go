@@ -26,13 +26,16 @@ func TestMirrors(t *testing.T) {
 	source.Push(b, "team/unmirrored:1", b.vm.Busybox(b, "at the source"))
 
 	// The host trusts the source through a file of its own, and a layer brings the mirror's CA.
-	const ownDir, ownText = "/etc/containerd/certs.d/source.test", "ca = 'own.pem'\n[header]\nx-own = 'yes'\n[host]"
+	const ownDir = "/etc/containerd/certs.d/source.test"
+	const ownText = "ca = 'own.pem'\n[header]\nx-own = 'yes'\n[host]"
 	b.run("mkdir -p " + ownDir)
 	b.vm.Put(b, ownDir+"/hosts.toml", []byte(ownText), 0o600)
 	b.vm.Put(b, ownDir+"/own.pem", source.Authority, 0o600)
-	pod, expectDisruption := b.startResident(), b.disruption()
+	pod := b.startResident()
+	expectDisruption := b.disruption()
 
-	trust := harness.FileLayer("50-mirror-ca", pool, "/etc/containerd/certs.d/mirror.test/ca.crt", string(mirror.Authority))
+	trust := harness.FileLayer("50-mirror-ca", pool,
+		"/etc/containerd/certs.d/mirror.test/ca.crt", string(mirror.Authority))
 	digests := harness.DigestMirrors("digests", "source.test mirror.test/empty mirror.test/digests")
 	tags := harness.TagMirrors("tags", "source.test:5000 mirror.test/tags NeverContactSource")
 	b.apply(trust, digests, tags)
@@ -50,7 +53,8 @@ func TestMirrors(t *testing.T) {
 	b.expectPull("source.test/team/unmirrored:1", true)
 
 	// Once wired in, a change of mirrors restarts nothing.
-	containerd, closed := b.invocation("containerd"), harness.DigestMirrors("closed", "source.test mirror.test/digests NeverContactSource")
+	containerd := b.invocation("containerd")
+	closed := harness.DigestMirrors("closed", "source.test mirror.test/digests NeverContactSource")
 	b.apply(closed)
 	mirror.Asked("")
 	source.Asked("")
@@ -71,13 +75,15 @@ func (b *bed) expectPull(image string, works bool) {
 	b.Helper()
 	defer b.step(fmt.Sprintf("pull %.40s: %v", image, works))
 	pod := vm.Pod("true")
-	pod.Spec.Containers[0].Image, pod.Spec.Containers[0].ImagePullPolicy = image, corev1.PullAlways
+	pod.Spec.Containers[0].Image = image
+	pod.Spec.Containers[0].ImagePullPolicy = corev1.PullAlways
 	harness.Create(b, pod)
 	api := harness.Cluster(b).Client
 	b.eventually("the pull of "+image+" ends", func() error {
 		harness.Must(b, api.Get(b.Context(), client.ObjectKeyFromObject(pod), pod))
 		failed := slices.ContainsFunc(pod.Status.ContainerStatuses, func(status corev1.ContainerStatus) bool {
-			return status.State.Waiting != nil && slices.Contains([]string{"ErrImagePull", "ImagePullBackOff"}, status.State.Waiting.Reason)
+			waiting := status.State.Waiting
+			return waiting != nil && slices.Contains([]string{"ErrImagePull", "ImagePullBackOff"}, waiting.Reason)
 		})
 		err := fmt.Errorf("the pod for %s has status %s", image, &pod.Status)
 		if !failed && pod.Status.Phase != corev1.PodSucceeded {
@@ -87,7 +93,7 @@ func (b *bed) expectPull(image string, works bool) {
 		}
 		return nil
 	})
-	// Until it is gone the kubelet may try again, and be taken for the next pull.
+	// Until the pod is gone the kubelet may try again, and that try would be taken for the next pull.
 	harness.Delete(b, pod)
 	b.eventually("the pod is gone", func() error {
 		if err := api.Get(b.Context(), client.ObjectKeyFromObject(pod), pod); err != nil {

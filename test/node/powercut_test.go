@@ -69,17 +69,21 @@ func bulkLayer() (layer *v1.MachineConfig, contents string) {
 		files = append(files, fmt.Sprintf("{path: %s, contents: {inline: %q}}", path, text))
 		contents += text
 	}
-	layer = harness.Layer("50-bulk", pool, "{ignition: {version: 3.5.0}, storage: {files: ["+strings.Join(files, ",")+"]}}")
+	ignition := "{ignition: {version: 3.5.0}, storage: {files: [" + strings.Join(files, ",") + "]}}"
+	layer = harness.Layer("50-bulk", pool, ignition)
 	for _, path := range []string{paths[0], paths[1], bulkDir} {
-		layer.Spec.OnChange = append(layer.Spec.OnChange, v1.ChangeRule{Path: path, Actions: []v1.Action{{Type: v1.ActionNone}}})
+		rule := v1.ChangeRule{Path: path, Actions: []v1.Action{{Type: v1.ActionNone}}}
+		layer.Spec.OnChange = append(layer.Spec.OnChange, rule)
 	}
 	return layer, contents
 }
 
-// cutPowerWhen freezes the agent as soon as the shell test holds, checks that it was halfway, and cuts the power.
+// cutPowerWhen freezes the agent as soon as the shell test is true, checks that the update was halfway,
+// and cuts the power.
 func (b *bed) cutPowerWhen(test string) {
 	b.Helper()
-	b.run(fmt.Sprintf(`agent=$(systemctl show --value --property MainPID %s); %s; kill -STOP "$agent"`, templates.AgentUnitName, until(test)))
+	b.run(fmt.Sprintf(`agent=$(systemctl show --value --property MainPID %s); %s; kill -STOP "$agent"`,
+		templates.AgentUnitName, until(test)))
 	present := len(strings.Fields(b.run("ls " + bulkDir)))
 	if present == 0 || present == bulkFiles {
 		b.Fatalf("missed the middle of the update: %d of %d files are there", present, bulkFiles)
@@ -114,7 +118,9 @@ func (b *bed) finishesOrRollsBack(previous string) (finished bool) {
 func (b *bed) retry(previous string) {
 	b.Helper()
 	failed := v1.Attempt(b.vm.Node(b).Annotations)
-	harness.Edit(b, pool, func(p *v1.MachineConfigPool) { metav1.SetMetaDataAnnotation(&p.ObjectMeta, v1.RetryAnnotation, failed) })
+	harness.Edit(b, pool, func(p *v1.MachineConfigPool) {
+		metav1.SetMetaDataAnnotation(&p.ObjectMeta, v1.RetryAnnotation, failed)
+	})
 	b.eventually("the node is asked again", func() error {
 		if v1.Attempt(b.vm.Node(b).Annotations) == failed {
 			return fmt.Errorf("it is still on attempt %s", failed)

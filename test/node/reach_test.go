@@ -32,7 +32,8 @@ func TestWhatTheNodeReaches(t *testing.T) {
 	vm.StartScheduler(b)
 	pod := vm.Pod(`test -s /var/run/secrets/kubernetes.io/serviceaccount/token
 wget -O - http://$KUBERNETES_SERVICE_HOST:$KUBERNETES_SERVICE_PORT >/dev/termination-log 2>&1 || true`)
-	pod.Spec.NodeName, pod.Spec.Containers[0].Image = "", "registry.test:5000/team/app:1"
+	pod.Spec.NodeName = ""
+	pod.Spec.Containers[0].Image = "registry.test:5000/team/app:1"
 	// Busybox has no TLS that the API server accepts, so the proof is the server's answer to plain HTTP.
 	if got := vm.Output(b, pod); !strings.Contains(got, "400 Bad Request") {
 		b.Fatalf("the pod did not reach the API server: %s", got)

@@ -16,7 +16,7 @@ import (
 
 const kubeletDropIn = "/etc/kubernetes/kubelet.conf.d/90-laminate.conf"
 
-// until is a command that returns as soon as the shell test holds.
+// until is a command that returns as soon as the shell test is true.
 func until(test string) string {
 	return fmt.Sprintf("busybox sh -c 'until [ %s ]; do usleep 20000; done'", test)
 }
@@ -80,7 +80,8 @@ func (b *bed) expectRolledBack(previous, culprit, cause string) {
 		b.Fatalf("the node says that it runs %s, want %s", current, previous)
 	}
 	harness.Await(b, pool, "is Degraded", func(p *v1.MachineConfigPool) error {
-		if c := p.Status.Conditions; !c.IsTrue(v1.ConditionDegraded) || !strings.Contains(c.Get(v1.ConditionNodeDegraded).Message, "kubelet") {
+		c := p.Status.Conditions
+		if !c.IsTrue(v1.ConditionDegraded) || !strings.Contains(c.Get(v1.ConditionNodeDegraded).Message, "kubelet") {
 			return fmt.Errorf("its conditions are %+v", c)
 		}
 		return nil
@@ -91,13 +92,15 @@ func (b *bed) expectRolledBack(previous, culprit, cause string) {
 	b.step("Ready, and Degraded: " + reason)
 }
 
-// expectPoolHalted adds a node that is due for the target, and the budget for it. It must be left alone.
+// expectPoolHalted adds a node that is due for the target, and the budget for it. The new node must be left alone.
 func (b *bed) expectPoolHalted() {
 	b.Helper()
 	next := harness.Node("next", harness.NodeLabel(pool))
 	next.Status.NodeInfo = b.vm.Node(b).Status.NodeInfo
 	next.Annotations = map[string]string{
-		v1.DesiredConfigAnnotation: b.emptyConfig, v1.CurrentConfigAnnotation: b.emptyConfig, v1.StateAnnotation: v1.StateDone,
+		v1.DesiredConfigAnnotation: b.emptyConfig,
+		v1.CurrentConfigAnnotation: b.emptyConfig,
+		v1.StateAnnotation:         v1.StateDone,
 	}
 	harness.Create(b, next)
 	defer harness.Delete(b, next)
@@ -108,7 +111,8 @@ func (b *bed) expectPoolHalted() {
 		return nil
 	})
 	harness.Consistently(b, 3*time.Second, "the next node is left alone", func() error {
-		if desired := harness.MustGet[corev1.Node](b, next.Name).Annotations[v1.DesiredConfigAnnotation]; desired != b.emptyConfig {
+		desired := harness.MustGet[corev1.Node](b, next.Name).Annotations[v1.DesiredConfigAnnotation]
+		if desired != b.emptyConfig {
 			return fmt.Errorf("it was given %s", desired)
 		}
 		return nil

@@ -75,12 +75,15 @@ func names(objects []client.Object) string {
 func (b *bed) awaitOutcome(previous string) (state, reason string) {
 	b.Helper()
 	b.eventually("the node has an outcome", func() error {
-		target, node := b.target(), b.vm.Node(b).Annotations
+		target := b.target()
+		node := b.vm.Node(b).Annotations
 		state, reason = node[v1.StateAnnotation], node[v1.ReasonAnnotation]
 		asked := target != previous && node[v1.DesiredConfigAnnotation] == target
 		done := state == v1.StateDone && node[v1.CurrentConfigAnnotation] == target
-		failed := (state == v1.StateDegraded || state == v1.StateUnreconcilable) && node[v1.LastAttemptAnnotation] == v1.Attempt(node)
-		if !asked || !done && !failed {
+		inFailure := state == v1.StateDegraded || state == v1.StateUnreconcilable
+		failed := inFailure && node[v1.LastAttemptAnnotation] == v1.Attempt(node)
+		ended := done || failed
+		if !asked || !ended {
 			return fmt.Errorf("the target is %q, and the node has %v", target, node)
 		}
 		return nil
@@ -88,7 +91,8 @@ func (b *bed) awaitOutcome(previous string) (state, reason string) {
 	return state, reason
 }
 
-// awaitUpdated waits until the node is Done on a target other than previous, Ready and uncordoned, and its pool says so.
+// awaitUpdated waits until the node is Done on a target other than previous, Ready and uncordoned, and
+// its pool says so.
 func (b *bed) awaitUpdated(previous string) {
 	b.Helper()
 	if state, reason := b.awaitOutcome(previous); state != v1.StateDone {
@@ -96,8 +100,10 @@ func (b *bed) awaitUpdated(previous string) {
 	}
 	b.eventually("the pool is Updated", func() error {
 		p := b.pool()
-		if p.Status.Configuration.Name != p.Spec.Configuration.Name || !p.Status.Conditions.IsTrue(v1.ConditionUpdated) ||
-			p.Status.Conditions.IsTrue(v1.ConditionDegraded) || b.vm.Node(b).Spec.Unschedulable {
+		if p.Status.Configuration.Name != p.Spec.Configuration.Name ||
+			!p.Status.Conditions.IsTrue(v1.ConditionUpdated) ||
+			p.Status.Conditions.IsTrue(v1.ConditionDegraded) ||
+			b.vm.Node(b).Spec.Unschedulable {
 			return fmt.Errorf("its status is %+v", p.Status)
 		}
 		return nil
@@ -111,7 +117,8 @@ func (b *bed) disruption() (expect func(drains, reboots int)) {
 	b.Cleanup(cancel)
 	// With no resource version, a watch on an old etcd can end at once in a time-out.
 	watch, err := harness.Cluster(b).Client.Watch(ctx, &corev1.NodeList{},
-		&client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}}, client.MatchingFields{metav1.ObjectNameField: vm.Name})
+		&client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}},
+		client.MatchingFields{metav1.ObjectNameField: vm.Name})
 	harness.Must(b, err)
 	var cordons atomic.Int64
 	var ended atomic.Bool
@@ -137,7 +144,8 @@ func (b *bed) disruption() (expect func(drains, reboots int)) {
 		before := boots
 		boots = countBoots()
 		if cordoned := int(cordons.Swap(0)); cordoned != drains || boots-before != reboots {
-			b.Fatalf("the node was drained %d times and rebooted %d times, want %d and %d", cordoned, boots-before, drains, reboots)
+			b.Fatalf("the node was drained %d times and rebooted %d times, want %d and %d",
+				cordoned, boots-before, drains, reboots)
 		}
 	}
 }

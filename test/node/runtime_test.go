@@ -13,7 +13,8 @@ import (
 
 func TestContainerdLogLevel(t *testing.T) {
 	b := begin(t)
-	pod, expectDisruption := b.startResident(), b.disruption()
+	pod := b.startResident()
+	expectDisruption := b.disruption()
 	debug := harness.RuntimeConfig("debug", pool, v1.RuntimeSettings{LogLevel: "debug"})
 	_, own := b.containerdStart()
 	if !strings.Contains(own, "SystemdCgroup:true") || !strings.Contains(own, "SandboxImage:preloaded.test/") {

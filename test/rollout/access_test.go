@@ -29,7 +29,8 @@ func TestANodeGetsOnlyWhatTheControllerHandedOut(t *testing.T) {
 		var all v1.MachineConfigList
 		harness.Must(t, harness.Cluster(t).Client.List(t.Context(), &all))
 		for _, config := range all.Items {
-			if err := asNode.Get(t.Context(), client.ObjectKeyFromObject(&config), &v1.MachineConfig{}); !apierrors.IsForbidden(err) {
+			err := asNode.Get(t.Context(), client.ObjectKeyFromObject(&config), &v1.MachineConfig{})
+			if !apierrors.IsForbidden(err) {
 				got = append(got, config.Name)
 			}
 		}
@@ -48,7 +49,8 @@ func TestANodeGetsOnlyWhatTheControllerHandedOut(t *testing.T) {
 	s.proxy.Intercept(nil)
 	s.awaitRollout(target)
 	harness.Eventually(t, "the node can read its config", func() error { return readable(target) })
-	for _, list := range []client.ObjectList{&v1.MachineConfigList{}, &v1.MachineConfigPoolList{}, &v1.KubeletConfigList{}} {
+	lists := []client.ObjectList{&v1.MachineConfigList{}, &v1.MachineConfigPoolList{}, &v1.KubeletConfigList{}}
+	for _, list := range lists {
 		if err := asNode.List(t.Context(), list); !apierrors.IsForbidden(err) {
 			t.Errorf("listing %T as a node: %v", list, err)
 		}
@@ -59,7 +61,8 @@ func TestANodeGetsOnlyWhatTheControllerHandedOut(t *testing.T) {
 	s.editPool(maxUnavailable(-1)) // or the controller would put the node right at once
 	node := harness.MustGet[corev1.Node](t, "n1")
 	forged := node.DeepCopy()
-	forged.Annotations[v1.DesiredConfigAnnotation], forged.Annotations[v1.DesiredDrainAnnotation] = secret, v1.DrainPrefix+secret
+	forged.Annotations[v1.DesiredConfigAnnotation] = secret
+	forged.Annotations[v1.DesiredDrainAnnotation] = v1.DrainPrefix + secret
 	harness.Must(t, asNode.Patch(t.Context(), forged, client.MergeFrom(node)))
 	s.awaitPool(worker, v1.ConditionUpdated, false, "Paused", "n1")
 	harness.Consistently(t, moment, "the node gains nothing", func() error { return readable(target) })

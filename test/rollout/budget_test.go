@@ -14,7 +14,9 @@ import (
 
 func TestSlowAndSilentAgentsKeepTheirPlaceThroughFaults(t *testing.T) {
 	s := newScene(t, 5, scripted.Behaviour{}, maxUnavailable(2))
-	s.agents.Set(func(node, _ string) scripted.Behaviour { return scripted.Behaviour{Silent: node == "n0", Stalls: true} })
+	s.agents.Set(func(node, _ string) scripted.Behaviour {
+		return scripted.Behaviour{Silent: node == "n0", Stalls: true}
+	})
 
 	// The cache sees no node change, and no reply to a write of one arrives.
 	release := s.proxy.HoldWatches("nodes")
@@ -35,7 +37,16 @@ func TestSlowAndSilentAgentsKeepTheirPlaceThroughFaults(t *testing.T) {
 		if !r.IsWrite() {
 			return harness.Fault{}
 		}
-		return []harness.Fault{{}, {DropReply: true}, {}, {Status: http.StatusInternalServerError}, {}, {Status: http.StatusConflict}, {}}[writes.Add(1)%7]
+		faults := []harness.Fault{
+			{},
+			{DropReply: true},
+			{},
+			{Status: http.StatusInternalServerError},
+			{},
+			{Status: http.StatusConflict},
+			{},
+		}
+		return faults[writes.Add(1)%7]
 	})
 	harness.Must(t, s.controller.Restart())
 	s.awaitNode("n0", v1.DesiredConfigAnnotation, target)

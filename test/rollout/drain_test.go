@@ -22,19 +22,31 @@ func (s *scene) createUntilEnd(object client.Object) {
 	s.Helper()
 	harness.Create(s, object)
 	s.Cleanup(func() {
-		harness.Must(s, client.IgnoreNotFound(harness.Cluster(s).Client.Delete(context.Background(), object, client.GracePeriodSeconds(0))))
+		err := harness.Cluster(s).Client.Delete(context.Background(), object, client.GracePeriodSeconds(0))
+		harness.Must(s, client.IgnoreNotFound(err))
 	})
 }
 
 // runPod makes a ready pod. With no grace period it goes at once, though there is no kubelet.
 func (s *scene) runPod(name, node string, tolerations ...corev1.Toleration) *corev1.Pod {
 	pod := &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: metav1.NamespaceDefault, Labels: map[string]string{name: ""}},
-		Spec:       corev1.PodSpec{NodeName: node, TerminationGracePeriodSeconds: ptr.To[int64](0), Containers: []corev1.Container{{Name: "main", Image: "none"}}},
+		ObjectMeta: metav1.ObjectMeta{
+			Name:      name,
+			Namespace: metav1.NamespaceDefault,
+			Labels:    map[string]string{name: ""},
+		},
+		Spec: corev1.PodSpec{
+			NodeName:                      node,
+			TerminationGracePeriodSeconds: ptr.To[int64](0),
+			Containers:                    []corev1.Container{{Name: "main", Image: "none"}},
+		},
 	}
 	pod.Spec.Tolerations = tolerations
 	s.createUntilEnd(pod)
-	pod.Status = corev1.PodStatus{Phase: corev1.PodRunning, Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}}
+	pod.Status = corev1.PodStatus{
+		Phase:      corev1.PodRunning,
+		Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}},
+	}
 	harness.Must(s, harness.Cluster(s).Client.Status().Update(s.Context(), pod))
 	return pod
 }
@@ -43,7 +55,10 @@ func (s *scene) runPod(name, node string, tolerations ...corev1.Toleration) *cor
 func (s *scene) protect(name string, pod *corev1.Pod, minAvailable int) *policyv1.PodDisruptionBudget {
 	budget := &policyv1.PodDisruptionBudget{
 		ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: pod.Namespace},
-		Spec:       policyv1.PodDisruptionBudgetSpec{Selector: harness.Selecting(pod.Name), MinAvailable: ptr.To(intstr.FromInt(minAvailable))},
+		Spec: policyv1.PodDisruptionBudgetSpec{
+			Selector:     harness.Selecting(pod.Name),
+			MinAvailable: ptr.To(intstr.FromInt(minAvailable)),
+		},
 	}
 	s.createUntilEnd(budget)
 	harness.Eventually(s, "the budget has a status", func() error {
@@ -74,13 +89,17 @@ func TestABlockedDrainIsNamedAndOtherNodesGoFirst(t *testing.T) {
 	budget := s.protect("keep-db", db, 1)
 
 	target := s.addFile("a")
-	s.awaitPool(worker, v1.ConditionUpdating, true, "DrainBlocked", "2 of 3", "n0: cannot evict pod default/db: budget default/keep-db")
+	s.awaitPool(worker, v1.ConditionUpdating, true, "DrainBlocked",
+		"2 of 3", "n0: cannot evict pod default/db: budget default/keep-db")
 	s.awaitStarts("n1", "n2")
 	s.wantCordon("n0", false)
 	s.wantPod(db, true)
 	s.wantPod(web, false)
 	s.awaitEvent("DrainBlocked", worker)
-	s.awaitMetrics(`laminate_pool_blocked_drains{pool="worker"} 1`, `laminate_pool_nodes{pool="worker",state="Updated"} 2`)
+	s.awaitMetrics(
+		`laminate_pool_blocked_drains{pool="worker"} 1`,
+		`laminate_pool_nodes{pool="worker",state="Updated"} 2`,
+	)
 
 	s.editPool(func(pool *v1.MachineConfigPool) { pool.Spec.Rollout.DrainTimeout = "1s" })
 	s.awaitPool(worker, v1.ConditionDegraded, true, "DrainTimeout", "default/keep-db")
@@ -100,7 +119,8 @@ func TestADrainThatCannotFinishFailsTheNodeAndGivesItBack(t *testing.T) {
 	second := s.protect("two", pod, 0)
 
 	target := s.addFile("a")
-	s.awaitPool(worker, v1.ConditionUpdating, true, "DrainBlocked", "default/twice", "more than one PodDisruptionBudget")
+	s.awaitPool(worker, v1.ConditionUpdating, true, "DrainBlocked",
+		"default/twice", "more than one PodDisruptionBudget")
 	s.wantCordon("n0", true)
 	s.editPool(func(pool *v1.MachineConfigPool) { pool.Spec.Rollout.DrainTimeout = "1s" })
 	s.awaitPool(worker, v1.ConditionNodeDegraded, true, "DrainTimeout", "n0", "default/twice")
@@ -108,7 +128,8 @@ func TestADrainThatCannotFinishFailsTheNodeAndGivesItBack(t *testing.T) {
 
 	harness.Delete(t, second)
 	s.editPool(func(pool *v1.MachineConfigPool) {
-		pool.Annotations, pool.Spec.Rollout.DrainTimeout = map[string]string{v1.RetryAnnotation: "1"}, ""
+		pool.Annotations = map[string]string{v1.RetryAnnotation: "1"}
+		pool.Spec.Rollout.DrainTimeout = ""
 	})
 	s.awaitRollout(target)
 	s.wantPod(pod, false)
@@ -132,7 +153,9 @@ func TestAPodThatComesBackDespiteTheCordonDoesNotHoldTheDrain(t *testing.T) {
 	target := s.addFile("a")
 	<-evicting
 	began := time.Now()
-	harness.Eventually(t, "a creation time, in seconds, shows as later", func() error { return expect(time.Now().Unix() > began.Unix(), "not yet") })
+	harness.Eventually(t, "a creation time, in seconds, shows as later", func() error {
+		return expect(time.Now().Unix() > began.Unix(), "not yet")
+	})
 	replacement := s.runPod("replacement", "n0", everything)
 	close(replaced)
 

@@ -41,36 +41,52 @@ func TestADrainSparesAPodOfTheSameNameOnAnotherNode(t *testing.T) {
 	s.wantPod(second, true)
 }
 
-// The check before a cordon restates the API server's rules, so the API server judges it.
+// The check before a cordon restates the API server's rules, so this test compares the two.
 func TestTheCheckOfBudgetsAgreesWithEviction(t *testing.T) {
-	s, c := &scene{T: t}, harness.Cluster(t).Client
-	pods := []corev1.Pod{*s.runPod("ready", "a"), *s.runPod("unready", "b"), *s.runPod("pending", "c"), *s.runPod("failed", "d")}
+	s := &scene{T: t}
+	c := harness.Cluster(t).Client
+	pods := []corev1.Pod{
+		*s.runPod("ready", "a"),
+		*s.runPod("unready", "b"),
+		*s.runPod("pending", "c"),
+		*s.runPod("failed", "d"),
+	}
 	for i, phase := range []corev1.PodPhase{corev1.PodRunning, corev1.PodPending, corev1.PodFailed} {
 		pods[i+1].Status = corev1.PodStatus{Phase: phase}
 		harness.Must(t, c.Status().Update(t.Context(), &pods[i+1]))
 	}
+	policies := []policyv1.UnhealthyPodEvictionPolicyType{policyv1.IfHealthyBudget, policyv1.AlwaysAllow}
 	refusals := 0
 	for _, selector := range []*metav1.LabelSelector{nil, {}} {
-		for _, policy := range []policyv1.UnhealthyPodEvictionPolicyType{policyv1.IfHealthyBudget, policyv1.AlwaysAllow} {
+		for _, policy := range policies {
 			for least := range 3 {
 				budget := &policyv1.PodDisruptionBudget{
 					ObjectMeta: metav1.ObjectMeta{Name: "all", Namespace: metav1.NamespaceDefault},
-					Spec:       policyv1.PodDisruptionBudgetSpec{Selector: selector, MinAvailable: ptr.To(intstr.FromInt(least)), UnhealthyPodEvictionPolicy: &policy},
+					Spec: policyv1.PodDisruptionBudgetSpec{
+						Selector:                   selector,
+						MinAvailable:               ptr.To(intstr.FromInt(least)),
+						UnhealthyPodEvictionPolicy: &policy,
+					},
 				}
 				harness.Create(t, budget)
 				harness.Eventually(t, "the budget has its final status", func() error {
 					harness.Must(t, c.Get(t.Context(), client.ObjectKeyFromObject(budget), budget))
 					status := budget.Status
-					return expect(status.ObservedGeneration > 0 && (selector == nil || status.ExpectedPods == 4 && status.CurrentHealthy == 1), "%+v", status)
+					counted := status.ExpectedPods == 4 && status.CurrentHealthy == 1
+					return expect(status.ObservedGeneration > 0 && (selector == nil || counted), "%+v", status)
 				})
 				var blockers map[string]*rollout.Blocker
 				if len(rollout.InTheWay([]policyv1.PodDisruptionBudget{*budget})) > 0 {
 					blockers = rollout.Blockers(budget, pods)
 				}
 				for _, pod := range pods {
-					err := c.SubResource("eviction").Create(t.Context(), &pod, &policyv1.Eviction{DeleteOptions: &metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}}})
-					if blocked := blockers[pod.Spec.NodeName] != nil; blocked != apierrors.IsTooManyRequests(err) || !blocked && err != nil {
-						t.Errorf("%s: foreseen as blocked: %v; the eviction gives %v", fmt.Sprint(pod.Name, " under ", selector, policy, least), blocked, err)
+					dryRun := metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}}
+					eviction := &policyv1.Eviction{DeleteOptions: &dryRun}
+					err := c.SubResource("eviction").Create(t.Context(), &pod, eviction)
+					blocked := blockers[pod.Spec.NodeName] != nil
+					if blocked != apierrors.IsTooManyRequests(err) || (!blocked && err != nil) {
+						t.Errorf("%s: foreseen as blocked: %v; the eviction gives %v",
+							fmt.Sprint(pod.Name, " under ", selector, policy, least), blocked, err)
 					} else if blocked {
 						refusals++
 					}
@@ -92,7 +108,8 @@ func TestPodsThatCameBeforeAnAdminsCordonAreEvicted(t *testing.T) {
 	s.awaitNode("n0", v1.DesiredDrainAnnotation, v1.DrainPrefix+target)
 	budget := s.protect("keep-db", s.runPod("db", "n0"), 1)
 	release()
-	blocked := s.awaitNode("n0", v1.DrainBlockedAnnotation, (&rollout.Blocker{Pod: "default/db", Budget: "default/keep-db"}).Reason().String())
+	blocker := &rollout.Blocker{Pod: "default/db", Budget: "default/keep-db"}
+	blocked := s.awaitNode("n0", v1.DrainBlockedAnnotation, blocker.Reason().String())
 	harness.Edit(t, blocked.Name, func(node *corev1.Node) {
 		node.Annotations[v1.DrainStartedAnnotation] = string(v1.NewTimestamp(time.Now().Add(-time.Minute)))
 	})

@@ -70,23 +70,28 @@ func maxUnavailable(n int) func(*v1.MachineConfigPool) {
 }
 
 // awaitPool waits for a condition of the pool's current generation.
-func (s *scene) awaitPool(name, conditionType string, holds bool, reason string, says ...string) *v1.MachineConfigPool {
+func (s *scene) awaitPool(
+	name, conditionType string, isTrue bool, reason string, says ...string,
+) *v1.MachineConfigPool {
 	s.Helper()
 	return harness.Await(s, name, "has "+conditionType+" "+reason, func(pool *v1.MachineConfigPool) error {
-		return check(pool.Status.Conditions.Get(conditionType), pool.Generation, holds, reason, says...)
+		return check(pool.Status.Conditions.Get(conditionType), pool.Generation, isTrue, reason, says...)
 	})
 }
 
-func (s *scene) awaitApplied(name string, holds bool, reason string) *v1.KubeletConfig {
+func (s *scene) awaitApplied(name string, isTrue bool, reason string) *v1.KubeletConfig {
 	s.Helper()
 	return harness.Await(s, name, "has Applied "+reason, func(config *v1.KubeletConfig) error {
-		return check(config.Status.Conditions.Get(v1.ConditionApplied), config.Generation, holds, reason)
+		return check(config.Status.Conditions.Get(v1.ConditionApplied), config.Generation, isTrue, reason)
 	})
 }
 
-func check(got metav1.Condition, generation int64, holds bool, reason string, says ...string) error {
-	if got.ObservedGeneration != generation || (got.Status == metav1.ConditionTrue) != holds || got.Reason != reason ||
-		slices.ContainsFunc(says, func(text string) bool { return !strings.Contains(got.Message, text) }) {
+func check(got metav1.Condition, generation int64, isTrue bool, reason string, says ...string) error {
+	lacks := func(text string) bool { return !strings.Contains(got.Message, text) }
+	if got.ObservedGeneration != generation ||
+		(got.Status == metav1.ConditionTrue) != isTrue ||
+		got.Reason != reason ||
+		slices.ContainsFunc(says, lacks) {
 		return fmt.Errorf("at generation %d it is %+v; want it to say %q", generation, got, says)
 	}
 	return nil
@@ -113,7 +118,8 @@ func file(name string) *v1.MachineConfig { return harness.FileLayer(name, worker
 func (s *scene) awaitRollout(target string) {
 	s.Helper()
 	harness.Await(s, worker, "has completed "+target, func(pool *v1.MachineConfigPool) error {
-		return expect(pool.Status.Configuration.Name == target && pool.Status.TargetConfig == target && len(pool.Status.Progress.Admitted) == 0, "%+v", pool.Status)
+		completed := pool.Status.Configuration.Name == target && pool.Status.TargetConfig == target
+		return expect(completed && len(pool.Status.Progress.Admitted) == 0, "%+v", pool.Status)
 	})
 }
 
@@ -175,8 +181,8 @@ func (s *scene) annotateNode(name, key, value string) {
 	harness.Edit(s, name, func(node *corev1.Node) { metav1.SetMetaDataAnnotation(&node.ObjectMeta, key, value) })
 }
 
-func expect(holds bool, format string, args ...any) error {
-	if holds {
+func expect(ok bool, format string, args ...any) error {
+	if ok {
 		return nil
 	}
 	return fmt.Errorf(format, args...)

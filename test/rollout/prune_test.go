@@ -31,7 +31,9 @@ func (s *scene) awaitRendered(protected map[string]bool) {
 }
 
 func TestHistoryAndPins(t *testing.T) {
-	s := newScene(t, 2, scripted.Behaviour{}, func(pool *v1.MachineConfigPool) { pool.Spec.Rollout.HistoryLimit = ptr.To[int32](1) })
+	s := newScene(t, 2, scripted.Behaviour{}, func(pool *v1.MachineConfigPool) {
+		pool.Spec.Rollout.HistoryLimit = ptr.To[int32](1)
+	})
 	var targets []string
 	for _, name := range []string{"a", "b", "c"} {
 		targets = append(targets, s.addFile(name))
@@ -81,7 +83,9 @@ func TestARevertDuringPruningKeepsItsConfig(t *testing.T) {
 }
 
 func TestAPinDuringPruningNeverGivesATargetThatIsGone(t *testing.T) {
-	s := newScene(t, 1, scripted.Behaviour{}, func(pool *v1.MachineConfigPool) { pool.Spec.Rollout.HistoryLimit = ptr.To[int32](0) })
+	s := newScene(t, 1, scripted.Behaviour{}, func(pool *v1.MachineConfigPool) {
+		pool.Spec.Rollout.HistoryLimit = ptr.To[int32](0)
+	})
 	var once sync.Once
 	reached, proceed := make(chan struct{}), make(chan struct{})
 	s.proxy.Intercept(func(r harness.Request) harness.Fault {
@@ -100,7 +104,8 @@ func TestAPinDuringPruningNeverGivesATargetThatIsGone(t *testing.T) {
 	s.proxy.Reset()
 	close(proceed)
 	harness.Eventually(t, "the delete is answered", func() error {
-		return expect(len(s.proxy.Requests().Where(func(r harness.Request) bool { return r.Verb == "delete" })) > 0, "not yet")
+		deletes := s.proxy.Requests().Where(func(r harness.Request) bool { return r.Verb == "delete" })
+		return expect(len(deletes) > 0, "not yet")
 	})
 	harness.MustGet[v1.MachineConfig](t, s.first)
 	s.awaitRollout(s.first)
@@ -114,7 +119,9 @@ func TestAnEditOfAnEmptyPoolCostsFewWrites(t *testing.T) {
 	s.proxy.Reset()
 
 	target := s.change(func() {
-		harness.Edit(t, "pods", func(config *v1.KubeletConfig) { config.Spec.KubeletConfig = harness.Raw("maxPods: 101") })
+		harness.Edit(t, "pods", func(config *v1.KubeletConfig) {
+			config.Spec.KubeletConfig = harness.Raw("maxPods: 101")
+		})
 	})
 	s.awaitApplied("pods", true, "Applied")
 	s.awaitRendered(map[string]bool{target: true})
@@ -143,7 +150,8 @@ func TestARevertKeepsAConfigThatWasDeletedByHand(t *testing.T) {
 	})
 	s.awaitRollout(s.addFile("other"))
 	<-releasing
-	harness.Edit(t, worker, func(pool *v1.MachineConfigPool) { pool.Spec.Paused = true }) // or the list would show it in use
+	// The pool is paused, or the list would show the config in use.
+	harness.Edit(t, worker, func(pool *v1.MachineConfigPool) { pool.Spec.Paused = true })
 	s.change(func() { harness.Delete(t, file("other")) })
 	close(reverted)
 	harness.Consistently(t, moment, "the target is the object that was there", func() error {

@@ -51,9 +51,13 @@ func TestAHeartbeatCausesNoPass(t *testing.T) {
 	}
 	passes := s.metrics.Passes(t)
 	update(func(ready *corev1.NodeCondition) { ready.LastHeartbeatTime = metav1.NewTime(time.Now().Add(time.Hour)) })
-	harness.Consistently(t, moment, "no controller wakes", func() error { return expect(s.metrics.Passes(t) == passes, "one has") })
+	harness.Consistently(t, moment, "no controller wakes", func() error {
+		return expect(s.metrics.Passes(t) == passes, "one has")
+	})
 	update(func(ready *corev1.NodeCondition) { ready.Status = corev1.ConditionFalse })
-	harness.Eventually(t, "a real change wakes one", func() error { return expect(s.metrics.Passes(t) > passes, "none has") })
+	harness.Eventually(t, "a real change wakes one", func() error {
+		return expect(s.metrics.Passes(t) > passes, "none has")
+	})
 }
 
 func (s *scene) awaitEvent(reason, object string) {
@@ -61,7 +65,8 @@ func (s *scene) awaitEvent(reason, object string) {
 	harness.Eventually(s, object+" has an event "+reason, func() error {
 		var list eventsv1.EventList
 		harness.Must(s, harness.Cluster(s).Client.List(s.Context(), &list))
-		return expect(slices.ContainsFunc(list.Items, func(e eventsv1.Event) bool { return e.Reason == reason && e.Regarding.Name == object }), "none")
+		matches := func(e eventsv1.Event) bool { return e.Reason == reason && e.Regarding.Name == object }
+		return expect(slices.ContainsFunc(list.Items, matches), "none")
 	})
 }
 
@@ -73,7 +78,8 @@ func TestAFailureHaltsThePoolAndARevertReachesItFirst(t *testing.T) {
 				return scripted.Behaviour{Drains: true, Fails: node == "n1", Foreign: foreign}
 			})
 			s.addFile("bad")
-			s.awaitPool(worker, v1.ConditionDegraded, true, "NodeFailed", "n1", "the kubelet did not start", "laminate retry worker")
+			s.awaitPool(worker, v1.ConditionDegraded, true, "NodeFailed",
+				"n1", "the kubelet did not start", "laminate retry worker")
 			s.editPool(maxUnavailable(2))
 			s.awaitPool(worker, v1.ConditionUpdating, true, "NodeFailed", "n2: node n1 failed")
 			s.awaitStarts("n0", "n1")
@@ -164,14 +170,20 @@ func TestNewNodes(t *testing.T) {
 	s.addFile("a")
 	s.awaitNode("n0", v1.StateAnnotation, v1.StateWorking)
 
-	plain, tainted := harness.Node("plain", harness.NodeLabel(worker)), harness.Node("tainted", harness.NodeLabel(worker))
-	tainted.Spec.Taints = []corev1.Taint{{Key: v1.UnconfiguredTaint, Effect: corev1.TaintEffectNoSchedule}, {Key: "own", Effect: corev1.TaintEffectNoSchedule}}
+	plain := harness.Node("plain", harness.NodeLabel(worker))
+	tainted := harness.Node("tainted", harness.NodeLabel(worker))
+	tainted.Spec.Taints = []corev1.Taint{
+		{Key: v1.UnconfiguredTaint, Effect: corev1.TaintEffectNoSchedule},
+		{Key: "own", Effect: corev1.TaintEffectNoSchedule},
+	}
 	harness.Create(t, plain, tainted)
 	node := harness.Await(t, "tainted", "loses the taint", func(node *corev1.Node) error {
-		return expect(!slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key == v1.UnconfiguredTaint }), "%v", node.Spec.Taints)
+		isUnconfigured := func(taint corev1.Taint) bool { return taint.Key == v1.UnconfiguredTaint }
+		return expect(!slices.ContainsFunc(node.Spec.Taints, isUnconfigured), "%v", node.Spec.Taints)
 	})
 	if node.Annotations[v1.CurrentConfigAnnotation] != s.first || node.Spec.Taints[0].Key != "own" {
-		t.Errorf("want the last completed config and the node's own taint, got %v and %v", node.Annotations, node.Spec.Taints)
+		t.Errorf("want the last completed config and the node's own taint, got %v and %v",
+			node.Annotations, node.Spec.Taints)
 	}
 	s.awaitPool(worker, v1.ConditionUpdating, true, "Updating", "plain: it is under two minutes old")
 }

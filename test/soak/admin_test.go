@@ -74,7 +74,15 @@ var operationKinds = []weighted[operation]{
 const maxInputs = 14
 
 func newAdmin(t harness.T, chance *rand.Rand, books *ledger) *admin {
-	a := &admin{t: t, client: harness.Cluster(t).Client, chance: chance, books: books, inputs: map[string]input{}, pools: map[string]pool{}, orphaned: sets.New[string]()}
+	a := &admin{
+		t:        t,
+		client:   harness.Cluster(t).Client,
+		chance:   chance,
+		books:    books,
+		inputs:   map[string]input{},
+		pools:    map[string]pool{},
+		orphaned: sets.New[string](),
+	}
 	for _, name := range poolNames {
 		a.pools[name] = pool{name: name, budget: 1}
 		harness.Create(t, a.pools[name].object())
@@ -112,7 +120,12 @@ func (a *admin) drawAim(kind string) string {
 
 func (a *admin) add(kind string) input {
 	a.created++
-	in := input{name: fmt.Sprintf("%s-%04d", kind, a.created), kind: kind, aim: a.drawAim(kind), value: a.chance.IntN(6)}
+	in := input{
+		name:  fmt.Sprintf("%s-%04d", kind, a.created),
+		kind:  kind,
+		aim:   a.drawAim(kind),
+		value: a.chance.IntN(6),
+	}
 	in.invalid = kind != "mirrors" && a.chance.IntN(30) == 0
 	a.inputs[in.name] = in
 	harness.Create(a.t, in.object())
@@ -148,7 +161,9 @@ func (a *admin) makeRoom() string {
 }
 
 func (a *admin) create() string {
-	return a.makeRoom() + fmt.Sprintf("%+v", a.add(pick(a.chance, "kubelet", "kubelet", "kubelet", "runtime", "runtime", "layer", "layer", "mirrors")))
+	room := a.makeRoom()
+	kind := pick(a.chance, "kubelet", "kubelet", "kubelet", "runtime", "runtime", "layer", "layer", "mirrors")
+	return room + fmt.Sprintf("%+v", a.add(kind))
 }
 
 func (a *admin) edit() string {
@@ -173,7 +188,7 @@ func (a *admin) spoil() string {
 	return a.update(in)
 }
 
-// mend undoes whatever holds a rollout, cordons aside.
+// mend undoes whatever stops a rollout, cordons aside.
 func (a *admin) mend() string {
 	var mended []string
 	for _, in := range a.inputsWhere(func(in input) bool { return in.invalid || in.poisoned }) {
@@ -182,17 +197,19 @@ func (a *admin) mend() string {
 		mended = append(mended, in.name)
 	}
 	for _, name := range poolNames {
-		a.patch(harness.Pool(name), `{metadata: {annotations: {%s: null, %s: null}}, spec: {paused: null}}`, v1.HoldAnnotation, v1.PinAnnotation)
+		a.patch(harness.Pool(name), `{metadata: {annotations: {%s: null, %s: null}}, spec: {paused: null}}`,
+			v1.HoldAnnotation, v1.PinAnnotation)
 	}
 	return fmt.Sprint(mended, a.settleClashes())
 }
 
 // watchRollout lets rollouts get on, which they do not while the target keeps changing.
 func (a *admin) watchRollout() string {
-	text, enough := a.mend(), a.books.totals.get(checkedStarts)+2
-	_ = wait.PollUntilContextTimeout(a.t.Context(), 10*time.Millisecond, time.Second, true, func(context.Context) (bool, error) {
-		return a.books.totals.get(checkedStarts) >= enough, nil
-	}) // A fault or a cordon may be in the way.
+	text := a.mend()
+	enough := a.books.totals.get(checkedStarts) + 2
+	started := func(context.Context) (bool, error) { return a.books.totals.get(checkedStarts) >= enough, nil }
+	// A time-out is no failure: a fault or a cordon may be in the way.
+	_ = wait.PollUntilContextTimeout(a.t.Context(), 10*time.Millisecond, time.Second, true, started)
 	return text
 }
 

@@ -54,7 +54,8 @@ func (a *admin) restore(saved backup) string {
 	harness.Must(a.t, client.IgnoreNotFound(a.client.Delete(a.t.Context(), saved.input.object())))
 	a.patch(saved.input.object(), `metadata: {finalizers: null}`)
 
-	objects, how := []client.Object{saved.object}, pick(a.chance, "alone", "with its objects", "with its objects, ownerless")
+	objects := []client.Object{saved.object}
+	how := pick(a.chance, "alone", "with its objects", "with its objects, ownerless")
 	if how != "alone" {
 		objects = append(objects, saved.generated...)
 	}
@@ -71,7 +72,8 @@ func (a *admin) restore(saved backup) string {
 	for _, object := range objects {
 		object.SetUID("")
 		object.SetResourceVersion("")
-		if err := a.client.Create(a.t.Context(), object); object == saved.object {
+		err := a.client.Create(a.t.Context(), object)
+		if object == saved.object {
 			harness.Must(a.t, err)
 		} else {
 			harness.Must(a.t, client.IgnoreAlreadyExists(err))
@@ -82,7 +84,8 @@ func (a *admin) restore(saved backup) string {
 }
 
 func (a *admin) restorePool() string {
-	name, gap := pick(a.chance, master, infra, infra), pause(a.chance)
+	name := pick(a.chance, master, infra, infra)
+	gap := pause(a.chance)
 	harness.Delete(a.t, a.pools[name].object())
 	time.Sleep(gap)
 	harness.Create(a.t, a.pools[name].object())

@@ -12,14 +12,14 @@ import (
 // budgetBook is what the invariant in-budget remembers. It counts what the controller did itself, or is
 // known to have seen: an admin can always cordon or move a node just as another one starts.
 type budgetBook struct {
-	// flying and cordoned give, for each node that counts, the pool that it has been in ever since.
-	flying, cordoned map[string]string
+	// updating and cordoned give, for each node that counts, the pool that it has been in ever since.
+	updating, cordoned map[string]string
 	// allowed holds the largest budget that a pool has had since it stored each admission.
 	allowed map[string]int
 }
 
 func newBudgetBook() budgetBook {
-	return budgetBook{flying: map[string]string{}, cordoned: map[string]string{}, allowed: map[string]int{}}
+	return budgetBook{updating: map[string]string{}, cordoned: map[string]string{}, allowed: map[string]int{}}
 }
 
 func budgetOf(pool *v1.MachineConfigPool) int { return pool.Spec.MaxUnavailable.IntValue() }
@@ -34,14 +34,17 @@ func (l *ledger) poolOf(node *corev1.Node) string {
 }
 
 func isJoining(node *corev1.Node) bool {
-	return slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key == v1.UnconfiguredTaint })
+	return slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool {
+		return taint.Key == v1.UnconfiguredTaint
+	})
 }
 
 // inFlight reports a node that has been given a config, and has failed on it or is not back yet.
 func inFlight(node *corev1.Node) bool {
 	notes := node.Annotations
 	done := notes[v1.StateAnnotation] == v1.StateDone && notes[v1.LastAttemptAnnotation] == v1.Attempt(notes)
-	return notes[v1.DesiredConfigAnnotation] != "" && !done || notes[v1.CordonedAnnotation] != ""
+	unfinished := notes[v1.DesiredConfigAnnotation] != "" && !done
+	return unfinished || notes[v1.CordonedAnnotation] != ""
 }
 
 func (l *ledger) notePlaces(pool *v1.MachineConfigPool) {
@@ -51,7 +54,7 @@ func (l *ledger) notePlaces(pool *v1.MachineConfigPool) {
 			l.budget.allowed[key] = max(l.budget.allowed[key], budgetOf(pool))
 		}
 	}
-	for _, counted := range []map[string]string{l.budget.flying, l.budget.cordoned} {
+	for _, counted := range []map[string]string{l.budget.updating, l.budget.cordoned} {
 		for name, home := range counted {
 			if l.nodes[name] == nil || l.poolOf(l.nodes[name]) != home {
 				delete(counted, name)
@@ -61,25 +64,28 @@ func (l *ledger) notePlaces(pool *v1.MachineConfigPool) {
 }
 
 func (l *ledger) checkBudget(name string, old, node *corev1.Node) {
-	if l.notePlaces(nil); old == nil || node == nil {
+	l.notePlaces(nil)
+	if old == nil || node == nil {
 		return
 	}
 	if !node.Spec.Unschedulable {
 		delete(l.budget.cordoned, name)
 	}
 	if !inFlight(node) {
-		delete(l.budget.flying, name)
+		delete(l.budget.updating, name)
 	}
 	pool, _ := v1.RenderedPool(node.Annotations[v1.DesiredConfigAnnotation])
 	if inFlight(old) || !inFlight(node) || isJoining(node) || pool != l.poolOf(node) {
 		return
 	}
 	l.totals.add(checkedStarts)
-	l.budget.flying[name] = pool
+	l.budget.updating[name] = pool
 	var out []string
 	for other := range l.nodes {
-		// A node that is out already takes nothing more from the pool.
-		if l.budget.flying[other] == pool || l.budget.cordoned[other] == pool && !old.Spec.Unschedulable {
+		// Other nodes' cordons do not count against a node that was cordoned itself, since its start
+		// takes nothing more from the pool.
+		cordonCounts := l.budget.cordoned[other] == pool && !old.Spec.Unschedulable
+		if l.budget.updating[other] == pool || cordonCounts {
 			out = append(out, other)
 		}
 	}

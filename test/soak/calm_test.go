@@ -62,7 +62,11 @@ func (a *admin) followAdvice() {
 	a.settleClashes()
 	a.sweep()
 	for _, name := range poolNames {
-		if a.poolDeleted && harness.MustGet[v1.MachineConfigPool](a.t, name).Status.Conditions.Get(v1.ConditionDegraded).Reason == "PoolDeleted" {
+		if !a.poolDeleted {
+			continue
+		}
+		conditions := harness.MustGet[v1.MachineConfigPool](a.t, name).Status.Conditions
+		if conditions.Get(v1.ConditionDegraded).Reason == "PoolDeleted" {
 			a.retryPool(name)
 		}
 	}
@@ -99,7 +103,9 @@ func (c *calm) check() error {
 }
 
 func (c *calm) reachesAPool(in input) bool {
-	return !in.isConfig() || slices.ContainsFunc(poolNames, func(name string) bool { return in.aim == name || slices.Contains(c.pools[name].tiers, in.aim) })
+	return !in.isConfig() || slices.ContainsFunc(poolNames, func(name string) bool {
+		return in.aim == name || slices.Contains(c.pools[name].tiers, in.aim)
+	})
 }
 
 // render runs the CLI on the admin's own records. Only the suffixes come from the cluster.
@@ -127,7 +133,8 @@ func (c *calm) render(suffixes map[string]string) error {
 	}
 	var list v1.MachineConfigList
 	harness.Must(c.t, json.Unmarshal([]byte(result.Stdout), &list))
-	c.manifests, c.rendered = manifests, map[string]*v1.MachineConfig{}
+	c.manifests = manifests
+	c.rendered = map[string]*v1.MachineConfig{}
 	for _, config := range list.Items {
 		pool, _ := v1.RenderedPool(config.Name)
 		c.rendered[pool] = &config
@@ -136,10 +143,13 @@ func (c *calm) render(suffixes map[string]string) error {
 }
 
 func (c *calm) checkPool(name string, objects []v1.MachineConfig) error {
-	pool, want := harness.MustGet[v1.MachineConfigPool](c.t, name), c.rendered[name].Name
+	pool := harness.MustGet[v1.MachineConfigPool](c.t, name)
+	want := c.rendered[name].Name
 	status := pool.Status
-	if pool.Spec.Configuration.Name != want || status.Configuration.Name != want || status.ObservedGeneration != pool.Generation ||
-		!status.Conditions.IsTrue(v1.ConditionUpdated) || status.Conditions.IsTrue(v1.ConditionDegraded) || len(status.Progress.Admitted) > 0 {
+	onTarget := pool.Spec.Configuration.Name == want && status.Configuration.Name == want
+	current := status.ObservedGeneration == pool.Generation
+	healthy := status.Conditions.IsTrue(v1.ConditionUpdated) && !status.Conditions.IsTrue(v1.ConditionDegraded)
+	if !onTarget || !current || !healthy || len(status.Progress.Admitted) > 0 {
 		return fmt.Errorf("pool %s should be at rest on %s: %s %+v", name, want, describe(pool), status.Conditions)
 	}
 	var kept []string
@@ -149,7 +159,8 @@ func (c *calm) checkPool(name string, objects []v1.MachineConfig) error {
 		}
 		kept = append(kept, config.Name)
 		inUse := config.Name == want
-		if slices.Contains(config.Finalizers, v1.InUseFinalizer) != inUse || !inUse && config.Annotations[v1.RolledOutAnnotation] == "" {
+		leftOver := !inUse && config.Annotations[v1.RolledOutAnnotation] == ""
+		if slices.Contains(config.Finalizers, v1.InUseFinalizer) != inUse || leftOver {
 			return fmt.Errorf("pool %s runs %s, and has %s", name, want, describe(&config))
 		}
 	}
@@ -160,15 +171,18 @@ func (c *calm) checkPool(name string, objects []v1.MachineConfig) error {
 }
 
 func (c *calm) checkNode(host *sandbox.Node) error {
-	node, pool := harness.MustGet[corev1.Node](c.t, host.Name), ""
+	node := harness.MustGet[corev1.Node](c.t, host.Name)
+	pool := ""
 	for _, name := range []string{worker, infra, master} {
 		if _, labelled := node.Labels[harness.NodeLabel(name)]; labelled {
 			pool = name
 		}
 	}
 	notes := node.Annotations
-	if notes[v1.CurrentConfigAnnotation] != c.rendered[pool].Name || inFlight(node) || isJoining(node) || node.Spec.Unschedulable ||
-		notes[v1.DesiredDrainAnnotation] != notes[v1.LastAppliedDrainAnnotation] || notes[v1.DriftAnnotation]+notes[v1.PostConfigActionAnnotation] != "" {
+	if notes[v1.CurrentConfigAnnotation] != c.rendered[pool].Name ||
+		inFlight(node) || isJoining(node) || node.Spec.Unschedulable ||
+		notes[v1.DesiredDrainAnnotation] != notes[v1.LastAppliedDrainAnnotation] ||
+		notes[v1.DriftAnnotation] != "" || notes[v1.PostConfigActionAnnotation] != "" {
 		return fmt.Errorf("it should be in service on %s: %s", c.rendered[pool].Name, describe(node))
 	}
 	config, err := rendered.Open(c.rendered[pool])
@@ -181,7 +195,8 @@ func (c *calm) checkNode(host *sandbox.Node) error {
 	if _, wired := got[rendered.KubeletWiringFile]; wired != config.HasKubeletSettings() {
 		return fmt.Errorf("whether its kubelet is wired is %t", wired)
 	}
-	if delete(got, rendered.KubeletWiringFile); err == nil && !maps.Equal(got, want) {
+	delete(got, rendered.KubeletWiringFile)
+	if err == nil && !maps.Equal(got, want) {
 		return fmt.Errorf("it has the files\n%q\nand laminate render gives\n%q", got, want)
 	}
 	return err
@@ -212,12 +227,14 @@ func (c *calm) checkInputs(configs []v1.Config, objects []v1.MachineConfig) erro
 	exist := sets.New[string]()
 	for _, config := range configs {
 		exist.Insert(config.GetName())
-		if conditions := config.ConfigStatus().Conditions; conditions.IsTrue(v1.ConditionApplied) != c.reachesAPool(c.inputs[config.GetName()]) {
+		conditions := config.ConfigStatus().Conditions
+		if conditions.IsTrue(v1.ConditionApplied) != c.reachesAPool(c.inputs[config.GetName()]) {
 			return fmt.Errorf("%s has the conditions %+v", config.GetName(), conditions)
 		}
 	}
 	for _, object := range objects {
-		if isInput(object.Name) || strings.HasSuffix(object.Name, "-generated-registries") && len(mirrors.Items) == 0 {
+		staleMirrors := strings.HasSuffix(object.Name, "-generated-registries") && len(mirrors.Items) == 0
+		if isInput(object.Name) || staleMirrors {
 			exist.Insert(object.Name)
 		}
 	}

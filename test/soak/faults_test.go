@@ -33,7 +33,15 @@ var faultKinds = []weighted[fault]{
 	{14, "lost replies", storm(harness.Fault{DropReply: true})},
 }
 
-var watched = []string{"machineconfigs", "machineconfigpools", "kubeletconfigs", "containerruntimeconfigs", "imagedigestmirrorsets", "nodes", "clusterroles"}
+var watched = []string{
+	"machineconfigs",
+	"machineconfigpools",
+	"kubeletconfigs",
+	"containerruntimeconfigs",
+	"imagedigestmirrorsets",
+	"nodes",
+	"clusterroles",
+}
 
 // after runs the steps of a fault, each that long after the last.
 func (s *site) after(delay time.Duration, steps ...func()) {
@@ -74,7 +82,8 @@ func (s *site) electStaleStandby(chance *rand.Rand) string {
 }
 
 func (s *site) killAgent(chance *rand.Rand) string {
-	agent, delay := pick(chance, s.agents...), upTo(chance, 300*time.Millisecond)
+	agent := pick(chance, s.agents...)
+	delay := upTo(chance, 300*time.Millisecond)
 	s.after(delay, agent.Kill, func() { s.check(agent.Restart()) })
 	return fmt.Sprint(agent.name, " for ", delay)
 }
@@ -87,7 +96,11 @@ func (s *site) restartAPIServer(*rand.Rand) string {
 	harness.Must(s.t, cluster.RestartAPIServer(s.t.Context()))
 	harness.Eventually(s.t, "the API server serves every kind", func() (err error) {
 		for _, list := range []client.ObjectList{
-			&v1.MachineConfigList{}, &v1.MachineConfigPoolList{}, &v1.KubeletConfigList{}, &v1.ContainerRuntimeConfigList{}, &configv1.ImageDigestMirrorSetList{},
+			&v1.MachineConfigList{},
+			&v1.MachineConfigPoolList{},
+			&v1.KubeletConfigList{},
+			&v1.ContainerRuntimeConfigList{},
+			&configv1.ImageDigestMirrorSetList{},
 		} {
 			err = errors.Join(err, cluster.Client.List(s.t.Context(), list))
 		}
@@ -98,7 +111,8 @@ func (s *site) restartAPIServer(*rand.Rand) string {
 
 // victims picks both replicas, or now and then one agent.
 func (s *site) victims(chance *rand.Rand) (string, []*program) {
-	if agent := pick(chance, s.agents...); chance.IntN(5) == 0 {
+	agent := pick(chance, s.agents...)
+	if chance.IntN(5) == 0 {
 		return agent.name, []*program{agent}
 	}
 	return "the controllers", s.replicas
@@ -106,7 +120,8 @@ func (s *site) victims(chance *rand.Rand) (string, []*program) {
 
 func (s *site) holdWatches(chance *rand.Rand, beforeRelease func(*harness.Proxy)) string {
 	who, programs := s.victims(chance)
-	resources, period := []string{pick(chance, watched...), pick(chance, watched[:4]...)}, upTo(chance, time.Second)
+	resources := []string{pick(chance, watched...), pick(chance, watched[:4]...)}
+	period := upTo(chance, time.Second)
 	if len(programs) == 1 {
 		resources = []string{"nodes"}
 	}
@@ -133,8 +148,8 @@ var firstWrites = map[string][]string{
 	migration:       {"machineconfigpools", "kubeletconfigs"},
 }
 
-// hideFirstWrite lets the leader finish first. While a cache lacks one of its own writes it does
-// nothing, which is why a watch that is late at a random moment seldom shows it a wrong picture.
+// hideFirstWrite lets the leader finish its work, and then delays a watch. A watch that is late at a random
+// moment seldom misleads the leader, which does nothing while its cache lacks one of its own writes.
 func (s *site) hideFirstWrite(resource string) string {
 	for _, p := range s.replicas {
 		if leads(p) {
@@ -154,7 +169,8 @@ func storm(fate harness.Fault) fault {
 		decide := func(r harness.Request) harness.Fault {
 			mutex.Lock()
 			defer mutex.Unlock()
-			if chance.IntN(2) == 0 || !r.IsWrite() && (fate.DropReply || fate.Status == http.StatusConflict) {
+			writesOnly := fate.DropReply || fate.Status == http.StatusConflict
+			if chance.IntN(2) == 0 || (!r.IsWrite() && writesOnly) {
 				return harness.Fault{}
 			}
 			s.totals.add("requests failed by the proxy")

@@ -38,8 +38,12 @@ func (in input) isConfig() bool { return in.kind == "kubelet" || in.kind == "run
 func (in input) object() (object client.Object) {
 	switch in.kind {
 	case "kubelet":
-		key := map[bool]string{false: "maxPods", true: "maxPod"}[in.invalid]
-		object = harness.KubeletConfig(in.name, in.aim, fmt.Sprintf("{%s: %d, staticPodURLHeader: {%s: [here]}}", key, 100+in.value, in.name))
+		key := "maxPods"
+		if in.invalid {
+			key = "maxPod"
+		}
+		settings := fmt.Sprintf("{%s: %d, staticPodURLHeader: {%s: [here]}}", key, 100+in.value, in.name)
+		object = harness.KubeletConfig(in.name, in.aim, settings)
 	case "runtime":
 		settings := v1.RuntimeSettings{PidsLimit: int64(1000 + in.value)}
 		if in.invalid {
@@ -49,7 +53,8 @@ func (in input) object() (object client.Object) {
 		}
 		object = harness.RuntimeConfig(in.name, in.aim, settings)
 	case "mirrors":
-		return harness.DigestMirrors(in.name, fmt.Sprintf("%s.example.com/app mirror%d.example.com/app", in.name, in.value))
+		rule := fmt.Sprintf("%s.example.com/app mirror%d.example.com/app", in.name, in.value)
+		return harness.DigestMirrors(in.name, rule)
 	default:
 		object = in.layer()
 	}
@@ -67,7 +72,8 @@ func (in input) layer() *v1.MachineConfig {
 		shared = poisonFile
 	}
 	layer := harness.Layer(in.name, in.aim, fmt.Sprintf(`{ignition: {version: 3.5.0}, storage: {files: [
-		{path: /etc/soak/%s, contents: {inline: here}}, {path: %s, contents: {inline: "%d"}}]}}`, in.name, shared, in.value))
+		{path: /etc/soak/%s, contents: {inline: here}}, {path: %s, contents: {inline: "%d"}}]}}`,
+		in.name, shared, in.value))
 	if in.value%3 == 0 { // the others need a drain and a reboot
 		layer.Spec.OnChange = []v1.ChangeRule{{Path: "/etc/soak", Actions: []v1.Action{{Type: v1.ActionNone}}}}
 	}

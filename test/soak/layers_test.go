@@ -33,7 +33,12 @@ type layerBook struct {
 type reach struct{ input, pool string }
 
 func newLayerBook() layerBook {
-	return layerBook{marks: map[string]sets.Set[string]{}, sources: map[string]sets.Set[string]{}, has: map[string]sets.Set[string]{}, lapses: map[reach]int{}}
+	return layerBook{
+		marks:   map[string]sets.Set[string]{},
+		sources: map[string]sets.Set[string]{},
+		has:     map[string]sets.Set[string]{},
+		lapses:  map[reach]int{},
+	}
 }
 
 var inputName = regexp.MustCompile(`(kubelet|runtime|layer|mirrors)-\d{4,}`)
@@ -74,11 +79,14 @@ func (l *ledger) forgetLapses() {
 func (l *ledger) noteLapses() {
 	due := sets.New[reach]()
 	for name, object := range l.objects {
-		if !isInput(name) || object.GetDeletionTimestamp() != nil || object.GetLabels()[invalidLabel] != "" || l.clashes(object) {
+		live := object.GetDeletionTimestamp() == nil
+		valid := object.GetLabels()[invalidLabel] == ""
+		if !isInput(name) || !live || !valid || l.clashes(object) {
 			continue
 		}
 		for pool := range l.pools {
-			if l.selects(object, pool) || pool == infra && l.selects(object, worker) {
+			inherited := pool == infra && l.selects(object, worker)
+			if l.selects(object, pool) || inherited {
 				due.Insert(reach{name, pool})
 			}
 		}
@@ -121,25 +129,30 @@ func (l *ledger) checkTarget(name string, old, pool *v1.MachineConfigPool) {
 		delete(l.layers.has, name)
 		return
 	}
-	target, layers := pool.Spec.Configuration.Name, layersOf(pool)
+	target := pool.Spec.Configuration.Name
+	layers := layersOf(pool)
 	if target == old.Spec.Configuration.Name && slices.Equal(layers, layersOf(old)) {
 		return
 	}
-	if l.totals.add(checkedTargets); l.objects[target] == nil && target != "" {
+	l.totals.add(checkedTargets)
+	if l.objects[target] == nil && target != "" {
 		l.broken(keptInUse, "pool %s got the target %s, which is gone", name, target)
 	}
 	if pool.Pin() != "" {
 		return
 	}
-	has, mayHave := l.layers.marks[target].Clone(), sets.New[string]()
+	has := l.layers.marks[target].Clone()
+	mayHave := sets.New[string]()
 	for _, layer := range layers {
-		if mayHave = mayHave.Union(l.layers.sources[layer]); len(l.layers.sources[layer]) == 1 {
+		mayHave = mayHave.Union(l.layers.sources[layer])
+		if len(l.layers.sources[layer]) == 1 {
 			has = has.Union(l.layers.sources[layer])
 		}
 	}
 	for input := range l.layers.has[name].Difference(has).Difference(mayHave) {
 		switch dropped := (reach{input, name}); {
-		case len(layers) == 0 && len(has) > 0 && strings.HasPrefix(input, "runtime-"): // the target does not list its layers
+		case len(layers) == 0 && len(has) > 0 && strings.HasPrefix(input, "runtime-"):
+			// The target does not list its layers.
 		case !l.layers.due.Has(dropped) || l.layers.lapses[dropped] > 0:
 			l.layers.lapses[dropped] = max(l.layers.lapses[dropped]-1, 0)
 		default:

@@ -32,7 +32,7 @@ const (
 	checkedPrunes   = "checked: pruned configs"
 )
 
-// ledger is the cluster as of one revision. It holds each change against the invariants, and shares
+// ledger is the cluster as of one revision. It checks each change against the invariants, and shares
 // no logic with the controller.
 type ledger struct {
 	t      harness.T
@@ -56,16 +56,24 @@ type ledger struct {
 
 func newLedger(t harness.T, log *journal, totals *tally) *ledger {
 	l := &ledger{
-		t: t, log: log, totals: totals, layers: newLayerBook(), budget: newBudgetBook(),
-		pools: map[string]*v1.MachineConfigPool{}, nodes: map[string]*corev1.Node{}, objects: map[string]client.Object{},
-		taken: map[string]sets.Set[string]{}, told: map[string]sets.Set[string]{},
+		t:       t,
+		log:     log,
+		totals:  totals,
+		layers:  newLayerBook(),
+		budget:  newBudgetBook(),
+		pools:   map[string]*v1.MachineConfigPool{},
+		nodes:   map[string]*corev1.Node{},
+		objects: map[string]client.Object{},
+		taken:   map[string]sets.Set[string]{},
+		told:    map[string]sets.Set[string]{},
 	}
 	follow(t, l.apply)
 	return l
 }
 
 func (l *ledger) broken(invariant, format string, args ...any) {
-	text := fmt.Sprintf("invariant %s is broken at revision %d: %s", invariant, l.revision, fmt.Sprintf(format, args...))
+	detail := fmt.Sprintf(format, args...)
+	text := fmt.Sprintf("invariant %s is broken at revision %d: %s", invariant, l.revision, detail)
 	l.log.stored(text)
 	l.t.Errorf("%s", text)
 }
@@ -84,7 +92,8 @@ func (l *ledger) apply(revision int64, before, after client.Object) {
 	} else {
 		l.log.stored(fmt.Sprint(revision, " ", describe(after)))
 	}
-	switch name := object.GetName(); object.(type) {
+	name := object.GetName()
+	switch object.(type) {
 	case *corev1.Node:
 		old, node := keep(l.nodes, name, after)
 		l.checkHandedOut(name, old, node)
@@ -138,7 +147,9 @@ func (l *ledger) checkOwner(before, after client.Object) {
 	if after == nil || !harness.GeneratedName.MatchString(after.GetName()) {
 		return
 	}
-	if owners := after.GetOwnerReferences(); len(owners) > 1 || len(owners) == 1 && owners[0].Name != sourceOf(after) {
+	owners := after.GetOwnerReferences()
+	wrongOwner := len(owners) == 1 && owners[0].Name != sourceOf(after)
+	if len(owners) > 1 || wrongOwner {
 		l.broken(ownObject, "%s is generated from %q and owned by %v", after.GetName(), sourceOf(after), owners)
 	}
 	if before != nil && sourceOf(before) != sourceOf(after) {
@@ -157,7 +168,8 @@ func (l *ledger) checkSuffix(before, after client.Object) {
 		case before == nil && !recorded && config.GetLabels()[restoredLabel] == "":
 			l.taken[name] = l.suffixesInUse(config)
 		case recorded && l.taken[name] != nil:
-			if l.totals.add(checkedSuffixes); l.taken[name].Has(suffix) && !pinned {
+			l.totals.add(checkedSuffixes)
+			if l.taken[name].Has(suffix) && !pinned {
 				l.broken(ownObject, "%s got suffix %q, which has been in use since before it was created", name, suffix)
 			}
 			delete(l.taken, name)
@@ -177,17 +189,22 @@ func (l *ledger) suffixesInUse(config v1.Config) sets.Set[string] {
 	used := sets.New[string]()
 	for name, object := range l.objects {
 		other, isConfig := object.(v1.Config)
-		if suffix, recorded := object.GetAnnotations()[v1.SuffixAnnotation]; isConfig && recorded && other.ConfigKind() == config.ConfigKind() && name != config.GetName() {
+		suffix, recorded := object.GetAnnotations()[v1.SuffixAnnotation]
+		if isConfig && recorded && other.ConfigKind() == config.ConfigKind() && name != config.GetName() {
 			used.Insert(suffix)
 		}
-		if match := harness.GeneratedName.FindStringSubmatch(name); match != nil && strings.Contains(name, slugs[config.ConfigKind()]) && sourceOf(object) != config.GetName() {
+		match := harness.GeneratedName.FindStringSubmatch(name)
+		if match != nil && strings.Contains(name, slugs[config.ConfigKind()]) && sourceOf(object) != config.GetName() {
 			used.Insert(match[2])
 		}
 	}
 	return used
 }
 
-var slugs = map[string]string{v1.KindKubeletConfig: "-generated-kubelet", v1.KindContainerRuntimeConfig: "-generated-containerruntime"}
+var slugs = map[string]string{
+	v1.KindKubeletConfig:          "-generated-kubelet",
+	v1.KindContainerRuntimeConfig: "-generated-containerruntime",
+}
 
 // sourceOf names the CR that an object was generated from, if any.
 func sourceOf(object client.Object) string {
@@ -200,25 +217,30 @@ func sourceOf(object client.Object) string {
 func (l *ledger) checkPruned(config string) {
 	l.totals.add(checkedPrunes)
 	for name, pool := range l.pools {
-		if config == pool.Spec.Configuration.Name || config == pool.Status.TargetConfig || config == pool.Status.Configuration.Name {
+		if config == pool.Spec.Configuration.Name ||
+			config == pool.Status.TargetConfig ||
+			config == pool.Status.Configuration.Name {
 			l.broken(keptInUse, "%s is gone, and pool %s refers to it", config, name)
 		}
 	}
 	for name, node := range l.nodes {
-		if l.told[name].Has(config) && (config == node.Annotations[v1.DesiredConfigAnnotation] || config == node.Annotations[v1.CurrentConfigAnnotation]) {
+		desired := node.Annotations[v1.DesiredConfigAnnotation]
+		current := node.Annotations[v1.CurrentConfigAnnotation]
+		if l.told[name].Has(config) && (config == desired || config == current) {
 			l.broken(keptInUse, "%s is gone, and node %s refers to it", config, name)
 		}
 	}
 }
 
-// checkHandedOut is the other order of the same two events.
+// checkHandedOut wants no node to be given a config that is gone. checkPruned covers the other order.
 func (l *ledger) checkHandedOut(name string, old, node *corev1.Node) {
 	if old == nil || node == nil {
 		l.told[name] = sets.New[string]()
 		return
 	}
 	if config := node.Annotations[v1.DesiredConfigAnnotation]; config != old.Annotations[v1.DesiredConfigAnnotation] {
-		if l.told[name].Insert(config); l.objects[config] == nil {
+		l.told[name].Insert(config)
+		if l.objects[config] == nil {
 			l.broken(keptInUse, "node %s was given %s, which is gone", name, config)
 		}
 	}

@@ -32,11 +32,14 @@ func (a *admin) relabelPool() string {
 
 // migrate takes the careful way from one label to another, on which the CR never ceases to select the pool.
 func (a *admin) migrate() string {
-	in, p, to := a.chooseConfig(), a.choosePool(), pick(a.chance, tiers...)
+	in := a.chooseConfig()
+	p := a.choosePool()
+	to := pick(a.chance, tiers...)
 	if _, aimsAtPool := a.pools[in.aim]; aimsAtPool {
 		p = a.pools[in.aim]
 	}
-	p.tiers, in.aim = tiers, to
+	p.tiers = tiers
+	in.aim = to
 	a.updatePool(p)
 	a.update(in)
 	p.tiers = []string{to}
@@ -70,7 +73,8 @@ func (a *admin) retryPool(name string) string {
 }
 
 func (a *admin) rollBack() string {
-	name, nth := a.choosePool().name, a.chance.IntN(100)
+	name := a.choosePool().name
+	nth := a.chance.IntN(100)
 	var history []string
 	a.glance(func(objects map[string]client.Object) {
 		for config, object := range objects {
@@ -79,14 +83,16 @@ func (a *admin) rollBack() string {
 			}
 		}
 	})
-	if slices.Sort(history); len(history) == 0 {
+	slices.Sort(history)
+	if len(history) == 0 {
 		return name + " has no history"
 	}
 	return a.annotate(name, v1.PinAnnotation, history[nth%len(history)])
 }
 
 func (a *admin) moveNode() string {
-	name, label := pick(a.chance, nodeNames[2:]...), pick(a.chance, `""`, "null")
+	name := pick(a.chance, nodeNames[2:]...)
+	label := pick(a.chance, `""`, "null")
 	a.patch(harness.Node(name), `metadata: {labels: {%s: %s}}`, harness.NodeLabel(infra), label)
 	return name + " infra=" + label
 }
@@ -120,7 +126,8 @@ func (a *admin) registerAgain() string {
 	return name
 }
 
-// beginRound may cordon a worker of a calm cluster. Once its pool shows that, it counts against the budget.
+// beginRound may cordon a worker of a calm cluster. Once its pool shows the cordon, the node counts
+// against the budget.
 func (a *admin) beginRound() {
 	if a.chance.IntN(2) == 0 {
 		return

@@ -41,7 +41,7 @@ type site struct {
 
 	replicas, agents []*program
 	nodes            []*sandbox.Node
-	// election is held while a replica is being replaced.
+	// election is locked while a replica is being replaced.
 	election sync.Mutex
 	// lasting counts the faults that have not ended yet.
 	lasting sync.WaitGroup
@@ -80,7 +80,8 @@ func nodeOptions(name string) sandbox.NodeOptions {
 }
 
 func newSite(t harness.T, log *journal, totals *tally) *site {
-	s, cluster := &site{t: t, log: log, totals: totals}, harness.Cluster(t)
+	s := &site{t: t, log: log, totals: totals}
+	cluster := harness.Cluster(t)
 	harness.Must(t, s.expireLease())
 	for _, name := range []string{"controller-a", "controller-b"} {
 		p := &program{name: name, proxy: harness.NewProxy(t, cluster.Config)}
@@ -91,14 +92,17 @@ func newSite(t harness.T, log *journal, totals *tally) *site {
 	for _, name := range nodeNames {
 		user, err := cluster.NodeUser(name)
 		harness.Must(t, err)
-		p, options := &program{name: name, proxy: harness.NewProxy(t, user.Config)}, nodeOptions(name)
+		p := &program{name: name, proxy: harness.NewProxy(t, user.Config)}
+		options := nodeOptions(name)
 		p.proxy.Intercept(p.intercept)
 		options.Kubeconfig = p.proxy.Kubeconfig
 		node := harness.StartNode(t, options)
 		p.Process = node.Agent
 		harness.Must(t, os.MkdirAll(filepath.Dir(node.Path(system.FailFile)), 0o700))
-		harness.Must(t, renameio.WriteFile(node.Path(system.FailFile), []byte("kubelet.service "+poisonFile+"\n"), 0o600))
-		s.agents, s.nodes = append(s.agents, p), append(s.nodes, node)
+		failure := []byte("kubelet.service " + poisonFile + "\n")
+		harness.Must(t, renameio.WriteFile(node.Path(system.FailFile), failure, 0o600))
+		s.agents = append(s.agents, p)
+		s.nodes = append(s.nodes, node)
 	}
 	t.Cleanup(func() {
 		s.awaitRepairs()
@@ -140,7 +144,8 @@ func (s *site) expireLease() error {
 	c := harness.Cluster(s.t).Client
 	return client.IgnoreNotFound(retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		var lease coordinationv1.Lease
-		if err := c.Get(s.t.Context(), client.ObjectKey{Namespace: install.Namespace, Name: install.Controller}, &lease); err != nil {
+		key := client.ObjectKey{Namespace: install.Namespace, Name: install.Controller}
+		if err := c.Get(s.t.Context(), key, &lease); err != nil {
 			return err
 		}
 		for _, p := range s.replicas {

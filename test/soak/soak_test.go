@@ -22,7 +22,8 @@ var (
 	firstSeed  = flag.Uint64("seed", 1, "the first seed")
 	seeds      = flag.Uint64("seeds", 1, "how many seeds to run, each on an emptied cluster")
 	operations = flag.Int("operations", 250, "operations for each seed")
-	faults     = flag.Int("faults", 25, "random faults for each seed, at most one for each operation; aimed ones come on top")
+	faults     = flag.Int("faults", 25,
+		"random faults for each seed, at most one for each operation; aimed ones come on top")
 )
 
 // round is the most operations between two calms.
@@ -34,7 +35,8 @@ func TestMain(m *testing.M) {
 
 func TestSoak(t *testing.T) {
 	harness.Cluster(t)
-	totals, start := &tally{counts: map[string]int{}}, time.Now()
+	totals := &tally{counts: map[string]int{}}
+	start := time.Now()
 	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
 		t.Run(fmt.Sprint("seed-", seed), func(t *testing.T) { soak(t, seed, totals) })
 	}
@@ -185,5 +187,7 @@ func (j *journal) report(t *testing.T, seed uint64) {
 	defer file.Close()
 	_, err = file.WriteString(j.full.String())
 	harness.Must(t, err)
-	t.Logf("every stored change, and the programs' logs, are in %s\nreplay with: make soak SEED=%d SEEDS=1 OPERATIONS=%d FAULTS=%d", file.Name(), seed, *operations, *faults)
+	t.Logf("every stored change, and the programs' logs, are in %s\n"+
+		"replay with: make soak SEED=%d SEEDS=1 OPERATIONS=%d FAULTS=%d",
+		file.Name(), seed, *operations, *faults)
 }

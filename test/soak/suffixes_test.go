@@ -48,13 +48,14 @@ func (a *admin) pin() string {
 func (a *admin) swap() string {
 	first := a.chooseConfig()
 	second := a.choose(first.kind)
-	one, other := a.stored(first).GetAnnotations()[v1.SuffixAnnotation], a.stored(second).GetAnnotations()[v1.SuffixAnnotation]
+	one := a.stored(first).GetAnnotations()[v1.SuffixAnnotation]
+	other := a.stored(second).GetAnnotations()[v1.SuffixAnnotation]
 	return a.setSuffix(first, other) + " and " + a.setSuffix(second, one)
 }
 
 // settleClashes gives another suffix to each CR that shares one, as its Failure asks.
 func (a *admin) settleClashes() (moved []string) {
-	held := map[string]bool{}
+	taken := map[string]bool{}
 	for _, in := range a.inputsWhere(input.isConfig) {
 		var annotations map[string]string
 		a.glance(func(objects map[string]client.Object) {
@@ -63,10 +64,10 @@ func (a *admin) settleClashes() (moved []string) {
 			}
 		})
 		if suffix, recorded := annotations[v1.SuffixAnnotation]; recorded {
-			if held[in.kind+suffix] {
+			if taken[in.kind+suffix] {
 				moved = append(moved, a.setSuffix(in, generate.Suffix(a.nextRank(in)+len(moved))))
 			}
-			held[in.kind+suffix] = true
+			taken[in.kind+suffix] = true
 		}
 	}
 	return moved
@@ -84,7 +85,9 @@ func (a *admin) generatedFrom(in input) (found []client.Object) {
 }
 
 func (a *admin) tamper() string {
-	in, how := a.chooseConfig(), pick(a.chance, "delete", "delete", `spec: {config: null}`, fmt.Sprintf(`metadata: {labels: {%s: none}}`, v1.RoleLabel))
+	in := a.chooseConfig()
+	relabel := fmt.Sprintf(`metadata: {labels: {%s: none}}`, v1.RoleLabel)
+	how := pick(a.chance, "delete", "delete", `spec: {config: null}`, relabel)
 	for _, object := range a.generatedFrom(in) {
 		if how == "delete" {
 			harness.Must(a.t, client.IgnoreNotFound(a.client.Delete(a.t.Context(), object)))
@@ -109,8 +112,13 @@ func (a *admin) createAfterStray() string {
 // sweep deletes the objects that the admin has left without an owner. Any other such object is a leak.
 func (a *admin) sweep() {
 	for _, object := range harness.MachineConfigs(a.t) {
+		if !isLeftBehind(&object) {
+			continue
+		}
 		_, wanted := a.inputs[sourceOf(&object)]
-		if isLeftBehind(&object) && (object.Labels[strayLabel] != "" || a.orphaned.Has(sourceOf(&object)) && (!wanted || !a.awaitsAdoption(&object))) {
+		stray := object.Labels[strayLabel] != ""
+		orphaned := a.orphaned.Has(sourceOf(&object))
+		if stray || (orphaned && (!wanted || !a.awaitsAdoption(&object))) {
 			harness.Must(a.t, client.IgnoreNotFound(a.client.Delete(a.t.Context(), &object)))
 		}
 	}

@@ -54,15 +54,18 @@ func (*story) Context() context.Context { return context.Background() }
 func TestInstallUpgradeAndUninstall(t *testing.T) {
 	s := &story{T: t, since: time.Now()}
 	s.boot()
-	files, kubelet := s.hostFiles(), s.invocation("kubelet")
+	files := s.hostFiles()
+	kubelet := s.invocation("kubelet")
 
 	s.laminate("install", "--image", registryHost+"/laminate:v1")
 	s.awaitAgent("v1")
 	s.eventually("the node has its first config", func() error {
-		return expect(!strings.Contains(fmt.Sprint(s.vm.Node(s).Spec.Taints), v1.UnconfiguredTaint), "it is still tainted")
+		taints := fmt.Sprint(s.vm.Node(s).Spec.Taints)
+		return expect(!strings.Contains(taints, v1.UnconfiguredTaint), "it is still tainted")
 	})
 	s.awaitPods("deployment/"+install.Controller, "daemonset/"+install.Agent)
-	if len(harness.MustGet[admissionv1.ValidatingWebhookConfiguration](s, install.Name).Webhooks[0].ClientConfig.CABundle) == 0 {
+	webhooks := harness.MustGet[admissionv1.ValidatingWebhookConfiguration](s, install.Name).Webhooks
+	if len(webhooks[0].ClientConfig.CABundle) == 0 {
 		s.Error("the webhook has no caBundle")
 	}
 	s.expectSame("the kubelet's process", kubelet, s.invocation("kubelet"))
@@ -74,7 +77,8 @@ func TestInstallUpgradeAndUninstall(t *testing.T) {
 	s.awaitMaxPods(42)
 	s.step("a KubeletConfig takes effect")
 
-	kubelet, target := s.invocation("kubelet"), s.target()
+	kubelet = s.invocation("kubelet")
+	target := s.target()
 	s.upgrade()
 	s.expectSame("the kubelet's process", kubelet, s.invocation("kubelet"))
 	s.expectSame("the target", target, s.target())
@@ -83,7 +87,8 @@ func TestInstallUpgradeAndUninstall(t *testing.T) {
 	s.expectSame("the host's files", files, s.hostFiles())
 	s.vm.Run(s, "! test -e /var/lib/laminate && ! systemctl is-active "+templates.AgentUnitName)
 	s.awaitMaxPods(110)
-	if node := s.vm.Node(s); strings.Contains(fmt.Sprint(node.Annotations, node.Spec.Taints), v1.Group) || node.Spec.Unschedulable {
+	node := s.vm.Node(s)
+	if strings.Contains(fmt.Sprint(node.Annotations, node.Spec.Taints), v1.Group) || node.Spec.Unschedulable {
 		s.Errorf("the node is left with %v and %+v", node.Annotations, node.Spec)
 	}
 	s.eventually("the namespace is gone", func() error {
@@ -99,7 +104,8 @@ func (s *story) boot() {
 	plain := httptest.NewServer(images)
 	defer plain.Close()
 	for _, version := range []string{"v1", "v2"} {
-		s.succeed(harness.Exec(s, "", "make", "-C", harness.Root(s), "push", "PLATFORMS=linux/amd64", "VERSION="+version,
+		s.succeed(harness.Exec(s, "", "make", "-C", harness.Root(s), "push",
+			"PLATFORMS=linux/amd64", "VERSION="+version,
 			"IMAGE="+plain.Listener.Addr().String()+"/laminate:"+version))
 	}
 	s.step("make push, twice")
@@ -121,16 +127,19 @@ func (s *story) boot() {
 	s.vm.Join(s)
 	vm.StartScheduler(s)
 	s.kubectl("label", "node", vm.Name, harness.NodeLabel("control-plane")+"=")
-	s.kubectl("taint", "node", vm.Name, harness.NodeLabel("control-plane")+":NoSchedule", v1.UnconfiguredTaint+":NoSchedule")
+	s.kubectl("taint", "node", vm.Name,
+		harness.NodeLabel("control-plane")+":NoSchedule", v1.UnconfiguredTaint+":NoSchedule")
 	s.kubectl("cordon", vm.Name)
 	s.step("boot to Ready")
 }
 
 func (s *story) upgrade() {
-	s.vm.Put(s, refuseV2, []byte("[Service]\nExecStartPre=/bin/sh -c '"+templates.AgentPath+" --version | grep -q v1'\n"), 0o644)
+	dropIn := "[Service]\nExecStartPre=/bin/sh -c '" + templates.AgentPath + " --version | grep -q v1'\n"
+	s.vm.Put(s, refuseV2, []byte(dropIn), 0o644)
 	s.laminate("install", "--image", registryHost+"/laminate:v2")
 	s.eventually("the installer gives up", func() error {
-		statuses := s.kubectl("-n", install.Namespace, "get", "pods", "-o", "jsonpath={.items[*].status.initContainerStatuses}")
+		statuses := s.kubectl("-n", install.Namespace, "get", "pods",
+			"-o", "jsonpath={.items[*].status.initContainerStatuses}")
 		return expect(strings.Contains(statuses, "the previous one runs again"), "%s", statuses)
 	})
 	s.eventually("the previous agent runs", func() error {
@@ -161,8 +170,8 @@ func (s *story) step(what string) {
 	s.since = time.Now()
 }
 
-func expect(holds bool, format string, args ...any) error {
-	if holds {
+func expect(ok bool, format string, args ...any) error {
+	if ok {
 		return nil
 	}
 	return fmt.Errorf(format, args...)
@@ -228,5 +237,6 @@ func (s *story) invocation(unit string) string {
 }
 
 func (s *story) hostFiles() string {
-	return s.vm.Run(s, `find /etc /opt /usr/local /var/lib/kubelet/config.yaml -printf '%p %y %m %U:%G %l\n' -type f -size -1000 -exec md5sum {} + | sort`)
+	return s.vm.Run(s, `find /etc /opt /usr/local /var/lib/kubelet/config.yaml `+
+		`-printf '%p %y %m %U:%G %l\n' -type f -size -1000 -exec md5sum {} + | sort`)
 }

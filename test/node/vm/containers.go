@@ -33,7 +33,9 @@ func (vm *VM) Busybox(t harness.T, label string) oci.Image {
 	harness.Must(t, err)
 	harness.Must(t, archive.Close())
 
-	layer, err := tarball.LayerFromOpener(func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(files.Bytes())), nil })
+	layer, err := tarball.LayerFromOpener(func() (io.ReadCloser, error) {
+		return io.NopCloser(bytes.NewReader(files.Bytes())), nil
+	})
 	harness.Must(t, err)
 	image, err := mutate.ConfigFile(empty.Image, &oci.ConfigFile{
 		OS: "linux", Architecture: "amd64", RootFS: oci.RootFS{Type: "layers"},

@@ -94,7 +94,8 @@ func buildDisk(t harness.T, dir string) {
 func prepareDisk(t harness.T, dir string) {
 	t.Helper()
 	vm := newVM(t, dir, "file="+filepath.Join(dir, diskFile)+",format=raw")
-	vm.start(t, "-kernel", filepath.Join(dir, "vmlinuz"), "-append", "root=/dev/nvme0n1p1 rootwait rw console=ttyS0 quiet norandmaps mitigations=off")
+	const commandLine = "root=/dev/nvme0n1p1 rootwait rw console=ttyS0 quiet norandmaps mitigations=off"
+	vm.start(t, "-kernel", filepath.Join(dir, "vmlinuz"), "-append", commandLine)
 	vm.Run(t, "grub-install /dev/nvme0n1 && update-grub")
 	vm.preloadImages(t)
 	vm.Run(t, "systemctl --no-block poweroff")

@@ -57,9 +57,15 @@ func (vm *VM) Join(t harness.T) {
 	const pair = "/var/lib/kubelet/pki/kubelet-client-current.pem"
 	const issued = "/var/lib/kubelet/pki/kubelet-client-first.pem"
 	kubeconfig, err := clientcmd.Write(clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{"default-cluster": {Server: "https://" + apiAddress, CertificateAuthorityData: user.Config.CAData}},
-		AuthInfos:      map[string]*clientcmdapi.AuthInfo{"default-auth": {ClientCertificate: pair, ClientKey: pair}},
-		Contexts:       map[string]*clientcmdapi.Context{"default-context": {Cluster: "default-cluster", AuthInfo: "default-auth"}},
+		Clusters: map[string]*clientcmdapi.Cluster{
+			"default-cluster": {Server: "https://" + apiAddress, CertificateAuthorityData: user.Config.CAData},
+		},
+		AuthInfos: map[string]*clientcmdapi.AuthInfo{
+			"default-auth": {ClientCertificate: pair, ClientKey: pair},
+		},
+		Contexts: map[string]*clientcmdapi.Context{
+			"default-context": {Cluster: "default-cluster", AuthInfo: "default-auth"},
+		},
 		CurrentContext: "default-context",
 	})
 	harness.Must(t, err)
@@ -78,7 +84,8 @@ func (vm *VM) Node(t harness.T) *corev1.Node {
 	return &node
 }
 
-// AwaitReady waits until the Node is Ready by the word of a living kubelet: Ready alone outlasts a dead one by a minute.
+// AwaitReady waits until the Node is Ready and its kubelet has renewed its lease. Ready alone outlasts a
+// dead kubelet by a minute.
 func (vm *VM) AwaitReady(t harness.T) {
 	t.Helper()
 	api := harness.Cluster(t).Client

@@ -18,7 +18,8 @@ import (
 func (vm *VM) KubeletConfig(t harness.T) kubeletv1beta1.KubeletConfiguration {
 	t.Helper()
 	config := rest.CopyConfig(harness.Cluster(t).Config)
-	config.CAData, config.Insecure = nil, true // As with kubeadm, the kubelet signs its own serving certificate.
+	// As with kubeadm, the kubelet signs its own serving certificate.
+	config.CAData, config.Insecure = nil, true
 	config.Dial = func(ctx context.Context, network, address string) (net.Conn, error) {
 		vm.mu.Lock()
 		defer vm.mu.Unlock()

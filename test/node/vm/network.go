@@ -25,11 +25,14 @@ var (
 	hostPorts     = []int{80, 443, 5000}
 )
 
-// network cuts the guest off from everything but one Unix socket per forward, which leads nowhere until a relay listens.
+// network cuts the guest off from everything but one Unix socket per forward. A socket leads nowhere
+// until a relay listens on it.
 func (vm *VM) network() string {
-	options := fmt.Sprintf("user,id=net,restrict=on,ipv6=off,net=10.0.0.0/24,hostfwd=tcp:127.0.0.1:%d-10.0.0.15:22", vm.sshPort)
+	options := fmt.Sprintf("user,id=net,restrict=on,ipv6=off,net=10.0.0.0/24,hostfwd=tcp:127.0.0.1:%d-10.0.0.15:22",
+		vm.sshPort)
 	forward := func(address string, port int) {
-		options += fmt.Sprintf(",guestfwd=tcp:%s:%d-cmd:socat -lf /dev/null - UNIX-CONNECT:%s", address, port, vm.socket(address, port))
+		options += fmt.Sprintf(",guestfwd=tcp:%s:%d-cmd:socat -lf /dev/null - UNIX-CONNECT:%s",
+			address, port, vm.socket(address, port))
 	}
 	forward(apiAddress, apiPort)
 	for _, address := range hostAddresses {
@@ -49,7 +52,8 @@ func (vm *VM) socket(address string, port int) string {
 func (vm *VM) Expose(t harness.T, host string, port int, server string) {
 	t.Helper()
 	known := slices.Contains(vm.hosts, host)
-	if !slices.Contains(hostPorts, port) || !known && len(vm.hosts) == len(hostAddresses) {
+	noAddressLeft := !known && len(vm.hosts) == len(hostAddresses)
+	if !slices.Contains(hostPorts, port) || noAddressLeft {
 		t.Fatalf("cannot expose %s:%d: a machine has ports %v on %d names", host, port, hostPorts, len(hostAddresses))
 	}
 	if !known {

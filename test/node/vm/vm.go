@@ -127,7 +127,8 @@ func (vm *VM) SecondCPU(t harness.T) (undo func()) {
 func (vm *VM) Journal(since time.Time, units ...string) string {
 	var report strings.Builder
 	for _, unit := range units {
-		log, err := vm.Try(fmt.Sprintf("journalctl --no-hostname --since @%d --unit %s | tail -n 60 | cut -c -500", since.Unix(), unit))
+		log, err := vm.Try(fmt.Sprintf("journalctl --no-hostname --since @%d --unit %s | tail -n 60 | cut -c -500",
+			since.Unix(), unit))
 		if err != nil {
 			return fmt.Sprintf("%v\nconsole:\n%s", err, vm.qemu.LogTail())
 		}
