@@ -2,7 +2,7 @@ version: "2"
 
 run:
   allow-parallel-runners: true
-  build-tags: [clients, corpus, integrations, node, soak]
+  build-tags: [clients, corpus, integrations, node, soak, upgrade]
 
 linters:
   default: standard

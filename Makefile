@@ -11,7 +11,7 @@ FLUX := $(or $(shell command -v flux),$(TOOLS)/flux-$(FLUX_VERSION)/bin/flux)
 PROMTOOL := $(or $(shell command -v promtool),$(TOOLS)/prometheus/usr/bin/promtool)
 
 # Every build tag that hides a test from `make test`, for vet. .golangci.yml lists them too.
-TAGS := clients,corpus,integrations,node,soak
+TAGS := clients,corpus,integrations,node,soak,upgrade
 # Tests run the binaries in bin/, so each is linked once.
 GO_TEST := LAMINATE_BIN="$(CURDIR)/bin" go test
 SUDO = $(if $(filter 0,$(shell id -u)),,sudo)
@@ -25,6 +25,10 @@ FAULTS ?= 50
 SOAK_FLAGS = -seed $(SEED) -seeds $(SEEDS) -operations $(OPERATIONS) -faults $(FAULTS)
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+# The commit of the latest release, which names its folder in test/upgrade/testdata. .ci/run reads this line.
+RELEASE := ce6d943
+RELEASE_BIN ?= $(TOOLS)/release-$(RELEASE)/bin
+RELEASE_FLAGS = -release '$(RELEASE)' -release-bin '$(abspath $(RELEASE_BIN))'
 
 .PHONY: help
 help: ## List the targets
@@ -73,6 +77,14 @@ test-clients: build ## Run Debian's skopeo and Ignition on what Laminate writes;
 	{ $(SUDO) apt-get update -qq && $(SUDO) apt-get install -qq --yes --no-install-recommends skopeo ignition; }
 	$(GO_TEST) -count 1 -tags clients $(if $(SUDO),-exec 'sudo --preserve-env env "PATH=$(PATH)"') ./test/clients
 
+.PHONY: test-upgrade
+test-upgrade: $(RELEASE_BIN)/laminate build ## Upgrade from the latest release's programs (RELEASE_BIN=DIR has them)
+	$(GO_TEST) -count 1 -tags upgrade -run '^TestUpgrade' ./test/upgrade $(RELEASE_FLAGS)
+
+.PHONY: record-release
+record-release: $(RELEASE_BIN)/laminate ## Have the programs of RELEASE=COMMIT write their fixtures in test/upgrade
+	go test -count 1 -tags upgrade -run '^TestRecord$$' ./test/upgrade $(RELEASE_FLAGS) -record
+
 .PHONY: test-node
 test-node: build ## Run the agent on a real node in a VM; slow (RUN=MaxPods narrows the cases)
 	$(GO_TEST) -v -count 1 -p 1 -timeout 3h -tags node -run '$(RUN)' ./test/node ./test/node/install
@@ -120,6 +132,15 @@ $(TOOLS)/golangci-lint-%/bin/golangci-lint:
 $(TOOLS)/flux-%/bin/flux:
 	@command -v micromamba >/dev/null || { echo 'put flux on PATH, or install micromamba' >&2; exit 1; }
 	micromamba create --yes --quiet --prefix "$(TOOLS)/flux-$*" --override-channels --channel conda-forge flux=$*
+
+# bin/ gets its name last, so that a build that was cut short is done again.
+$(TOOLS)/release-%/bin/laminate:
+	@git cat-file -e '$*^{commit}' 2>/dev/null || { echo 'the history of this clone lacks the release $*;' \
+		'run `git fetch --unshallow`, or name a directory with its programs in RELEASE_BIN' >&2; exit 1; }
+	rm -rf "$(TOOLS)/release-$*" && mkdir -p "$(TOOLS)/release-$*/src"
+	git archive '$*' | tar -x -C "$(TOOLS)/release-$*/src"
+	cd "$(TOOLS)/release-$*/src" && go build -buildvcs=false -ldflags=-w -o built/ ./cmd/laminate*
+	cd "$(TOOLS)/release-$*" && mv src/built bin && rm -rf src
 
 # Unpacked and not installed, since the package would start a server.
 $(TOOLS)/prometheus/usr/bin/promtool:
