@@ -1,4 +1,7 @@
-// Package controller puts the controllers together into one process.
+// Package controller puts the controllers and servers together into one process.
+//
+// It and the packages below it may use the API server, the network, the log and the clock.
+// They touch no host, and import neither the agent nor the CLI.
 package controller
 
 import (
@@ -63,7 +66,8 @@ func Run(ctx context.Context, options Options) error {
 	if err != nil {
 		return err
 	}
-	mgr, err := newManager(config, namespace, options)
+	stores := &view.Stores{}
+	mgr, err := newManager(config, namespace, stores, options)
 	if err != nil {
 		return fmt.Errorf("connect to %s: %w", config.Host, err)
 	}
@@ -73,10 +77,20 @@ func Run(ctx context.Context, options Options) error {
 	if err := requireRole(ctx, mgr); err != nil {
 		return err
 	}
-	shared, err := view.New(ctx, mgr)
+	shared, err := view.New(ctx, mgr, stores)
 	if err != nil {
 		return err
 	}
+	if err := addControllers(ctx, mgr, shared); err != nil {
+		return err
+	}
+	if err := addServers(mgr, shared, namespace, options); err != nil {
+		return err
+	}
+	return mgr.Start(ctx)
+}
+
+func addControllers(ctx context.Context, mgr manager.Manager, shared *view.View) error {
 	for _, setup := range setups {
 		if err := setup(mgr, shared); err != nil {
 			return err
@@ -91,42 +105,59 @@ func Run(ctx context.Context, options Options) error {
 			return err
 		}
 	}
+	return nil
+}
+
+// addServers adds the servers that the options ask for.
+func addServers(mgr manager.Manager, shared *view.View, namespace string, options Options) error {
 	if options.WebhookAddress != "" {
 		if err := webhook.Setup(mgr, shared, options.WebhookAddress, namespace); err != nil {
 			return err
 		}
 	}
 	if options.FirstBootAddress != "" || options.FirstBootURL != "" {
-		if err := firstboot.Setup(mgr, shared, options.FirstBootAddress, options.FirstBootURL, namespace); err != nil {
-			return err
-		}
+		return firstboot.Setup(mgr, shared, options.FirstBootAddress, options.FirstBootURL, namespace)
 	}
-	return mgr.Start(ctx)
+	return nil
 }
 
-func newManager(config *rest.Config, namespace string, options Options) (manager.Manager, error) {
+func newManager(config *rest.Config, namespace string, stores *view.Stores, options Options) (manager.Manager, error) {
 	scheme := runtime.NewScheme()
-	builder := runtime.NewSchemeBuilder(mcv1.AddToScheme, configv1.AddToScheme, corev1.AddToScheme, policyv1.AddToScheme, rbacv1.AddToScheme)
+	builder := runtime.NewSchemeBuilder(
+		mcv1.AddToScheme,
+		configv1.AddToScheme,
+		corev1.AddToScheme,
+		policyv1.AddToScheme,
+		rbacv1.AddToScheme,
+	)
 	if err := builder.AddToScheme(scheme); err != nil {
 		return nil, err
 	}
-	// The API server's own fairness paces us. Its one warning would be that our
-	// finalizers, whose names are part of the API, have no domain.
-	config.QPS, config.WarningHandlerWithContext = -1, rest.NoWarnings{}
+	// The API server's priority and fairness paces the controller, so the client need not.
+	config.QPS = -1
+	// The only warning would be that Laminate's finalizers, whose names are part of the API,
+	// have no domain.
+	config.WarningHandlerWithContext = rest.NoWarnings{}
+
 	return manager.New(config, manager.Options{
 		Scheme: scheme,
-		Cache: cache.Options{DefaultTransform: view.Trim, NewInformer: view.NewInformer, ByObject: map[client.Object]cache.ByObject{
-			&rbacv1.ClusterRole{}:        access.Cached(),
-			&rbacv1.ClusterRoleBinding{}: access.Cached(),
-		}},
+		Cache: cache.Options{
+			DefaultTransform: view.Trim,
+			NewInformer:      stores.NewInformer,
+			ByObject: map[client.Object]cache.ByObject{
+				&rbacv1.ClusterRole{}:        access.Cached(),
+				&rbacv1.ClusterRoleBinding{}: access.Cached(),
+			},
+		},
 		NewClient: view.NewClient,
 
 		Metrics:                metricsserver.Options{BindAddress: cmp.Or(options.MetricsAddress, "0")},
 		HealthProbeBindAddress: options.ProbeAddress,
 		PprofBindAddress:       options.ProfileAddress,
 
-		// A standby looks at most 2.2 retry periods apart. So it takes over within 1.7 s of a
-		// clean stop, and within 18.3 s of a kill, which it may see one look late.
+		// A standby reads the lease at most 2.2 retry periods apart, which is 1.7 s. So the
+		// standby takes over within 1.7 s of a clean stop. After a kill it takes up to 18.3 s:
+		// 1.7 s to see the last renewal, the lease's 15 s, and 1.7 s to see the lease expired.
 		LeaderElection:                options.LeaderElect,
 		LeaderElectionID:              install.Controller,
 		LeaderElectionNamespace:       namespace,

@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// laggard stands for a cache that shows its client's writes only after a while.
+// laggard stands in for a cache that shows its client's writes only after a while.
 type laggard struct {
 	client.Client
 	lag time.Duration
@@ -49,14 +49,16 @@ func TestAWriteThatNeverShowsDelaysOnlyOneRead(t *testing.T) {
 				cache := &laggard{}
 				c := &boundedClient{Client: cache}
 				var waits []time.Duration
-				for _, cache.lag = range []time.Duration{time.Second, time.Hour, time.Hour, time.Hour, 0, time.Second} {
+				for _, lag := range []time.Duration{time.Second, time.Hour, time.Hour, time.Hour, 0, time.Second} {
+					cache.lag = lag
 					start := time.Now()
 					if err := read(t.Context(), c); err != nil {
 						t.Fatal(err)
 					}
 					waits = append(waits, time.Since(start))
 				}
-				if want := []time.Duration{time.Second, firstWait, laterWait, laterWait, 0, time.Second}; !slices.Equal(waits, want) {
+				want := []time.Duration{time.Second, firstWait, laterWait, laterWait, 0, time.Second}
+				if !slices.Equal(waits, want) {
 					t.Errorf("the reads took %v, want %v", waits, want)
 				}
 			})

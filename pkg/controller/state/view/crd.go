@@ -10,16 +10,16 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	"github.com/laminate-project/laminate/pkg/config/evaluate"
 )
 
 // ErrRemoved marks a kind whose CRD is gone or going.
 var ErrRemoved = errors.New("is being removed")
 
-// ConfirmInstalled fails while a kind's CRD is being removed. That deletes all its
-// objects, which must not be taken for an admin's wish to undo them on every node. It
-// asks the API server, because a watch could tell of the objects before it tells of the CRD.
+// ConfirmInstalled fails while a kind's CRD is being removed. It asks the API server, since
+// the cache can mislead:
+//  1. Somebody deletes the CRD, and the API server deletes all objects of the kind.
+//  2. The kind's watch tells of the deletions before the CRDs' watch tells of the cause.
+//  3. The deletions pass for an admin's wish, and the objects' settings leave every node.
 func (v *View) ConfirmInstalled(ctx context.Context, kind string) error {
 	crd := crdOf(kind)
 	name := crd.Name
@@ -30,8 +30,9 @@ func (v *View) ConfirmInstalled(ctx context.Context, kind string) error {
 	return err
 }
 
+// crdOf returns a kind's CRD, with only its type and name set.
 func crdOf(kind string) *metav1.PartialObjectMetadata {
-	resource, _ := meta.UnsafeGuessKindToResource(schema.FromAPIVersionAndKind(evaluate.ObjectKinds()[kind].APIVersion, kind))
+	resource, _ := meta.UnsafeGuessKindToResource(schema.FromAPIVersionAndKind(apiVersionOf(kind), kind))
 	return &metav1.PartialObjectMetadata{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition"},
 		ObjectMeta: metav1.ObjectMeta{Name: resource.GroupResource().String()},

@@ -16,19 +16,26 @@ import (
 	"github.com/laminate-project/laminate/pkg/controller/pass"
 )
 
-// Most writes are guarded by the resourceVersion of the object written. Those that rest on
-// other objects ask the API server, because each kind's watch is late by its own amount.
+// Most writes are guarded by the resource version of the object written. A write that rests on
+// other objects is first confirmed with the API server, because each kind's watch is late by
+// its own amount.
 
-// KindNode is the one kind for EachLive that is not among evaluate.Kinds.
+// KindNode is the one kind for EachLive that is not among evaluate.ObjectKinds.
 const KindNode = "Node"
 
-// EachLive visits the metadata of a kind's objects, as the API server has them at the version returned.
-func (v *View) EachLive(ctx context.Context, kind string, visit func(metav1.Object)) (version string, err error) {
-	apiVersion := evaluate.ObjectKinds()[kind].APIVersion
+func apiVersionOf(kind string) string {
 	if kind == KindNode {
-		apiVersion = corev1.SchemeGroupVersion.String()
+		return corev1.SchemeGroupVersion.String()
 	}
-	empty := &metav1.PartialObjectMetadataList{TypeMeta: metav1.TypeMeta{APIVersion: apiVersion, Kind: kind + "List"}}
+	return evaluate.ObjectKinds()[kind].APIVersion
+}
+
+// EachLive visits the metadata of a kind's objects, as the API server has them at the
+// resource version returned.
+func (v *View) EachLive(ctx context.Context, kind string, visit func(metav1.Object)) (version string, err error) {
+	empty := &metav1.PartialObjectMetadataList{
+		TypeMeta: metav1.TypeMeta{APIVersion: apiVersionOf(kind), Kind: kind + "List"},
+	}
 	err = pass.EachPage(ctx, v.live, empty, func(page *metav1.PartialObjectMetadataList) {
 		version = page.ResourceVersion
 		for i := range page.Items {
@@ -43,9 +50,7 @@ func (v *View) EachLive(ctx context.Context, kind string, visit func(metav1.Obje
 
 // ConfirmPools fails if a pool exists, or has labels, that the snapshot does not know of.
 func (v *View) ConfirmPools(ctx context.Context, snapshot *evaluate.Snapshot) error {
-	pools, err := unseen(ctx, v, mcv1.KindMachineConfigPool, snapshot.Objects.Pools, func(known, live metav1.Object) bool {
-		return maps.Equal(known.GetLabels(), live.GetLabels())
-	})
+	pools, err := unseen(ctx, v, mcv1.KindMachineConfigPool, snapshot.Objects.Pools, sameLabels)
 	if len(pools) > 0 {
 		return fmt.Errorf("%w: pool %s", pass.ErrStale, pools[0].GetName())
 	}
@@ -57,43 +62,68 @@ func (v *View) UnseenConfigs(ctx context.Context, snapshot *evaluate.Snapshot, k
 	if slices.Contains(snapshot.Objects.Missing, kind) {
 		return nil, nil
 	}
-	return unseen(ctx, v, kind, snapshot.Objects.Configs, func(known, live metav1.Object) bool {
-		return mcv1.SameSpec(known, live) && known.GetAnnotations()[mcv1.SuffixAnnotation] == live.GetAnnotations()[mcv1.SuffixAnnotation]
-	})
+	return unseen(ctx, v, kind, snapshot.Objects.Configs, sameSpecAndSuffix)
 }
 
-func unseen[T metav1.Object](ctx context.Context, v *View, kind string, objects []T, same func(known, live metav1.Object) bool) (found []metav1.Object, err error) {
-	known := make(map[types.UID]metav1.Object, len(objects))
-	for _, object := range objects {
-		known[object.GetUID()] = object
+// ConfirmUnchanged fails unless the API server has an object at the same resource version.
+func (v *View) ConfirmUnchanged(ctx context.Context, object client.Object) error {
+	return v.confirm(ctx, object, sameVersion)
+}
+
+// ConfirmSpec fails unless the API server has an object with the same spec and annotations.
+// The status may differ.
+func (v *View) ConfirmSpec(ctx context.Context, object client.Object) error {
+	return v.confirm(ctx, object, sameSpecAndAnnotations)
+}
+
+// comparison reports whether a cached object and the API server's are alike in what matters.
+type comparison func(cached, live metav1.Object) bool
+
+func sameVersion(cached, live metav1.Object) bool {
+	return cached.GetResourceVersion() == live.GetResourceVersion()
+}
+
+func sameLabels(cached, live metav1.Object) bool {
+	return maps.Equal(cached.GetLabels(), live.GetLabels())
+}
+
+func sameSpecAndSuffix(cached, live metav1.Object) bool {
+	return mcv1.SameSpec(cached, live) &&
+		cached.GetAnnotations()[mcv1.SuffixAnnotation] == live.GetAnnotations()[mcv1.SuffixAnnotation]
+}
+
+func sameSpecAndAnnotations(cached, live metav1.Object) bool {
+	return mcv1.SameSpec(cached, live) && maps.Equal(cached.GetAnnotations(), live.GetAnnotations())
+}
+
+// unseen returns the API server's objects of a kind that are not among the cached ones, or differ.
+func unseen[T metav1.Object](
+	ctx context.Context, v *View, kind string, cached []T, same comparison,
+) ([]metav1.Object, error) {
+	byUID := make(map[types.UID]metav1.Object, len(cached))
+	for _, object := range cached {
+		byUID[object.GetUID()] = object
 	}
-	_, err = v.EachLive(ctx, kind, func(live metav1.Object) {
-		if known[live.GetUID()] == nil || !same(known[live.GetUID()], live) {
+	var found []metav1.Object
+	_, err := v.EachLive(ctx, kind, func(live metav1.Object) {
+		if object, known := byUID[live.GetUID()]; !known || !same(object, live) {
 			found = append(found, live)
 		}
 	})
 	return found, err
 }
 
-// ConfirmUnchanged fails unless the API server has the very version of an object.
-func (v *View) ConfirmUnchanged(ctx context.Context, object client.Object) error {
-	return v.confirm(ctx, object, func(live metav1.Object) bool { return live.GetResourceVersion() == object.GetResourceVersion() })
-}
-
-// ConfirmSpec is ConfirmUnchanged for an object's spec and annotations, while its status may move.
-func (v *View) ConfirmSpec(ctx context.Context, object client.Object) error {
-	return v.confirm(ctx, object, func(live metav1.Object) bool {
-		return mcv1.SameSpec(object, live) && maps.Equal(object.GetAnnotations(), live.GetAnnotations())
-	})
-}
-
-func (v *View) confirm(ctx context.Context, object client.Object, holds func(live metav1.Object) bool) error {
-	id := evaluate.IDOf(object)
-	live := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: evaluate.ObjectKinds()[id.Kind].APIVersion, Kind: id.Kind}}
-	if err := v.live.Get(ctx, client.ObjectKeyFromObject(object), live); err != nil {
+// confirm fails with pass.ErrStale if the API server's object differs from a cached one.
+func (v *View) confirm(ctx context.Context, cached client.Object, same comparison) error {
+	id := evaluate.IDOf(cached)
+	live := &metav1.PartialObjectMetadata{
+		TypeMeta: metav1.TypeMeta{APIVersion: apiVersionOf(id.Kind), Kind: id.Kind},
+	}
+	if err := v.live.Get(ctx, client.ObjectKeyFromObject(cached), live); err != nil {
 		return fmt.Errorf("get %s: %w", id, err)
 	}
-	if trim(live); !holds(live) {
+	trim(live) // as the cached object was
+	if !same(cached, live) {
 		return pass.ErrStale
 	}
 	return nil

@@ -22,10 +22,23 @@ var renderDuration = promauto.With(metrics.Registry).NewHistogram(prometheus.His
 func evaluateTimed(objects evaluate.Objects, earlier *evaluate.Snapshot) *evaluate.Snapshot {
 	start := time.Now()
 	snapshot := evaluate.New(objects, earlier)
-	if slices.ContainsFunc(snapshot.Pools, func(pool *evaluate.Pool) bool {
-		return pool.Name != "" && (earlier == nil || earlier.Pool(pool.Object.Name) == nil || earlier.Pool(pool.Object.Name).Name != pool.Name)
-	}) {
+	rendersAnew := func(pool *evaluate.Pool) bool {
+		return pool.Name != "" && pool.Name != renderedName(earlier, pool.Object.Name)
+	}
+	if slices.ContainsFunc(snapshot.Pools, rendersAnew) {
 		renderDuration.Observe(time.Since(start).Seconds())
 	}
 	return snapshot
+}
+
+// renderedName returns the name of the config that a pool renders to, or "" if there is none.
+// The snapshot may be nil.
+func renderedName(snapshot *evaluate.Snapshot, poolName string) string {
+	if snapshot == nil {
+		return ""
+	}
+	if pool := snapshot.Pool(poolName); pool != nil {
+		return pool.Name
+	}
+	return ""
 }

@@ -2,6 +2,7 @@ package view
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -26,60 +27,123 @@ import (
 // +kubebuilder:rbac:groups=config.openshift.io,resources=imagedigestmirrorsets;imagetagmirrorsets,verbs=list;watch
 // +kubebuilder:rbac:groups=apiextensions.k8s.io,resources=customresourcedefinitions,verbs=get;list;watch
 
-// firstList bounds the wait for a kind whose CRD is there. Past it the kind counts
-// as missing until a later try succeeds, so that the other kinds are served.
-const firstList = 20 * time.Second
+// firstListTimeout bounds the wait for the objects of a kind whose CRD is installed. After
+// that the kind counts as missing until a later try succeeds, so that the other kinds are served.
+const firstListTimeout = 20 * time.Second
 
-// optionalKind follows a kind whose CRD may come and go. The manager's cache cannot:
-// its informers must all start, and last for good.
+type requestQueue = workqueue.TypedRateLimitingInterface[reconcile.Request]
+
+// optionalCache holds the informers of the kinds whose CRDs may come and go. In the manager's
+// cache, such an informer could stop the process:
+//  1. The informer is added but cannot list, for want of a right or because the CRD has gone.
+//  2. This replica is elected. Its controllers wait for every informer then in the manager's cache.
+//  3. The informer never fills, removed or not. The controllers give up, and the manager exits.
+type optionalCache struct{ cache.Cache }
+
+// NeedLeaderElection implements manager.LeaderElectionRunnable. A standby keeps its caches full.
+func (optionalCache) NeedLeaderElection() bool { return false }
+
+// optionalKind keeps an informer for one kind for as long as the kind's CRD is installed.
 type optionalKind struct {
-	name string
-	mgr  manager.Manager
-	// life is the context that the informers run in.
-	life context.Context
+	name      string
+	crds      client.Reader
+	informers cache.Informers
+	stores    *Stores
 
-	// served is nil while the kind is missing. known is closed once that means something.
-	served    atomic.Pointer[servedKind]
-	known     chan struct{}
-	markKnown func()
+	// served is nil while the kind is missing, and until checked is closed.
+	served atomic.Pointer[servedKind]
+	// checked is closed once the CRD has been looked up, and its objects listed if possible.
+	checked     chan struct{}
+	markChecked func()
 
-	mutex     sync.Mutex
+	mutex     sync.Mutex // guards listeners
 	listeners []func()
 }
 
+// servedKind is the filled store of one installation of a CRD.
 type servedKind struct {
 	store toolscache.Store
 	crd   types.UID
-	stop  context.CancelFunc
 }
 
-func followOptional(life context.Context, mgr manager.Manager, name string) (*optionalKind, error) {
-	k := &optionalKind{name: name, mgr: mgr, life: life, known: make(chan struct{})}
-	k.markKnown = sync.OnceFunc(func() { close(k.known) })
-	return k, pass.Controller(mgr, "follow-"+name, 1, pass.OnEveryReplica).
-		WatchesMetadata(crdOf(name), pass.Enqueue(name)).
-		WatchesRawSource(source.Func(func(_ context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
-			queue.Add(reconcile.Request{NamespacedName: client.ObjectKey{Name: name}}) // there may be no CRD to cause an event
-			return nil
-		})).
+// followOptionalKinds adds to a manager the optional kinds' cache, and a controller for each kind.
+func followOptionalKinds(mgr manager.Manager, stores *Stores) ([]*optionalKind, error) {
+	informers, err := cache.New(mgr.GetConfig(), cache.Options{
+		HTTPClient:       mgr.GetHTTPClient(),
+		Scheme:           mgr.GetScheme(),
+		Mapper:           mgr.GetRESTMapper(),
+		DefaultTransform: Trim,
+		NewInformer:      stores.NewInformer,
+	})
+	if err != nil {
+		return nil, err
+	}
+	if err := mgr.Add(optionalCache{informers}); err != nil {
+		return nil, err
+	}
+	var kinds []*optionalKind
+	for _, name := range allKinds() {
+		if !isOptional(name) {
+			continue
+		}
+		checked := make(chan struct{})
+		kind := &optionalKind{
+			name:        name,
+			crds:        mgr.GetCache(),
+			informers:   informers,
+			stores:      stores,
+			checked:     checked,
+			markChecked: sync.OnceFunc(func() { close(checked) }),
+		}
+		if err := kind.addController(mgr); err != nil {
+			return nil, err
+		}
+		kinds = append(kinds, kind)
+	}
+	return kinds, nil
+}
+
+// waitForOptionalKinds returns once each optional kind is known to be served or missing.
+func (v *View) waitForOptionalKinds(ctx context.Context) error {
+	for _, kind := range v.optional {
+		select {
+		case <-kind.checked:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nil
+}
+
+func (k *optionalKind) addController(mgr manager.Manager) error {
+	// There may be no CRD whose event would start the first pass.
+	firstPass := source.Func(func(_ context.Context, queue requestQueue) error {
+		queue.Add(reconcile.Request{NamespacedName: client.ObjectKey{Name: k.name}})
+		return nil
+	})
+	return pass.Controller(mgr, "follow-"+k.name, 1, pass.OnEveryReplica).
+		WatchesMetadata(crdOf(k.name), pass.Enqueue(k.name)).
+		WatchesRawSource(firstPass).
 		Complete(pass.Reconciler(k.sync))
 }
 
+// sync starts, stops or replaces the kind's informer to match the CRD.
 func (k *optionalKind) sync(ctx context.Context, _ string) (time.Duration, error) {
 	crd := crdOf(k.name)
-	err := k.mgr.GetCache().Get(ctx, client.ObjectKeyFromObject(crd), crd)
+	err := k.crds.Get(ctx, client.ObjectKeyFromObject(crd), crd)
 	if client.IgnoreNotFound(err) != nil {
 		return 0, err
 	}
-	defer k.markKnown()
+	defer k.markChecked()
+
 	installed := err == nil && crd.DeletionTimestamp == nil
 	if served := k.served.Load(); served != nil {
 		if installed && served.crd == crd.UID {
 			return 0, nil
 		}
-		k.served.Store(nil)
-		served.stop()
-		k.notify()
+		if err := k.stop(ctx); err != nil {
+			return 0, err
+		}
 		klog.FromContext(ctx).Info("A CRD is gone, so what its objects gave stays as it is", "crd", crd.Name)
 	}
 	if !installed {
@@ -88,48 +152,47 @@ func (k *optionalKind) sync(ctx context.Context, _ string) (time.Duration, error
 	return 0, k.start(ctx, crd)
 }
 
+// start serves the kind from a new informer, once the informer has listed the objects.
 func (k *optionalKind) start(ctx context.Context, crd *metav1.PartialObjectMetadata) error {
-	objects, err := cache.New(k.mgr.GetConfig(), cache.Options{
-		HTTPClient: k.mgr.GetHTTPClient(), Scheme: k.mgr.GetScheme(), Mapper: k.mgr.GetRESTMapper(), DefaultTransform: Trim, NewInformer: NewInformer,
-	})
+	informer, store, err := k.stores.open(ctx, k.informers, newObject(k.name))
 	if err != nil {
-		return err
-	}
-	informer, err := objects.GetInformer(ctx, newInput(k.name))
-	if err != nil {
-		// Not wrapped: a CRD takes a moment to be served, which is a race like any other.
+		// The API server takes a moment to serve a new CRD, which is a race like any other.
+		// With err wrapped too, pass.LostRace would not take it for one.
 		return fmt.Errorf("%w: %s", pass.ErrStale, err.Error())
 	}
-	changed := func(any) { k.notify() }
-	if _, err = informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
-		AddFunc: changed, DeleteFunc: changed, UpdateFunc: func(any, any) { k.notify() },
-	}); err != nil {
-		return err
+	if err := k.fill(ctx, informer, crd.Name); err != nil {
+		return errors.Join(err, k.stores.remove(ctx, k.informers, newObject(k.name)))
 	}
-	life, stop := context.WithCancel(k.life)
-	go func() { _ = objects.Start(life) }() // it fails only if started twice
-	bounded, cancel := context.WithTimeout(ctx, firstList)
-	defer cancel()
-	if !objects.WaitForCacheSync(bounded) {
-		stop()
-		return fmt.Errorf("cannot list %s; check the controller's role", crd.Name)
-	}
-	k.served.Store(&servedKind{store: storeOf(informer), crd: crd.UID, stop: stop})
+	k.served.Store(&servedKind{store: store, crd: crd.UID})
 	k.notify()
 	return nil
 }
 
-// store returns nil if the kind is missing.
-func (k *optionalKind) store(ctx context.Context) (toolscache.Store, error) {
+// fill passes an informer's events on to the listeners, and waits for the informer's first list.
+func (k *optionalKind) fill(ctx context.Context, informer cache.Informer, crdName string) error {
+	_, err := informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
+		AddFunc:    func(any) { k.notify() },
+		UpdateFunc: func(any, any) { k.notify() },
+		DeleteFunc: func(any) { k.notify() },
+	})
+	if err != nil {
+		return err
+	}
+	bounded, cancel := context.WithTimeout(ctx, firstListTimeout)
+	defer cancel()
 	select {
-	case <-k.known:
-	case <-ctx.Done():
-		return nil, ctx.Err()
+	case <-informer.HasSyncedChecker().Done():
+		return nil
+	case <-bounded.Done():
+		return fmt.Errorf("cannot list %s; check the controller's role", crdName)
 	}
-	if served := k.served.Load(); served != nil {
-		return served.store, nil
-	}
-	return nil, nil
+}
+
+// stop makes the kind missing.
+func (k *optionalKind) stop(ctx context.Context) error {
+	k.served.Store(nil)
+	k.notify()
+	return k.stores.remove(ctx, k.informers, newObject(k.name))
 }
 
 func (k *optionalKind) notify() {
@@ -140,14 +203,15 @@ func (k *optionalKind) notify() {
 	}
 }
 
-// source tells of every change of the kind's objects, and of its coming and going.
+// source tells a controller of every change of the kind's objects, and of the CRD's coming
+// and going. A source.Kind would stay with the informer that it began with.
 func (k *optionalKind) source(react handler.EventHandler) source.Source {
-	return source.Func(func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
-		listener := func() { react.Generic(ctx, event.GenericEvent{Object: newInput(k.name)}, queue) }
+	return source.Func(func(ctx context.Context, queue requestQueue) error {
+		listener := func() { react.Generic(ctx, event.GenericEvent{Object: newObject(k.name)}, queue) }
 		k.mutex.Lock()
 		defer k.mutex.Unlock()
 		k.listeners = append(k.listeners, listener)
-		listener()
+		listener() // for the changes before the controller started
 		return nil
 	})
 }

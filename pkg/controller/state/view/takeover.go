@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,41 +17,51 @@ import (
 	"github.com/laminate-project/laminate/pkg/controller/pass"
 )
 
-// takeOver fails until each cache has caught up with the API server once. A standby's
-// watch may be far behind. A leader that acted on such a cache would take nodes back to a
-// config from before its predecessor's.
+// catchUpBackoff has one pass wait about a third of a second for a store.
+var catchUpBackoff = wait.Backoff{Duration: 5 * time.Millisecond, Factor: 2, Steps: 7}
+
+// takeover is how far a new leader's stores have caught up with the API server.
+type takeover struct {
+	mutex sync.Mutex
+	// caughtUp holds the kinds whose stores have reached their goals.
+	caughtUp map[string]bool
+	// goals holds, by kind, the list that a store has yet to reach. A goal is kept from
+	// pass to pass, since a watch with a steady lag would never reach a fresh one.
+	goals map[string]*liveList
+}
+
+// takeOver fails until each store has caught up with the API server once. Otherwise:
+//  1. A standby's watch falls behind.
+//  2. The leader renders a change, rolls it out and stops.
+//  3. The standby is elected, renders from its old objects and takes the nodes back.
 func (v *View) takeOver(ctx context.Context) error {
-	v.takingOver.Lock()
-	defer v.takingOver.Unlock()
-	stores, err := v.served(ctx)
-	if err != nil {
-		return err
-	}
-	for kind, store := range stores {
-		if v.caughtUp[kind] {
+	v.takeover.mutex.Lock()
+	defer v.takeover.mutex.Unlock()
+	for kind, store := range v.currentStores() {
+		if v.takeover.caughtUp[kind] {
 			continue
 		}
 		if err := v.catchUp(ctx, kind, store); err != nil {
 			return err
 		}
-		v.caughtUp[kind] = true
-		delete(v.censuses, kind)
+		v.takeover.caughtUp[kind] = true
+		delete(v.takeover.goals, kind)
 	}
 	return nil
 }
 
-// catchUp keeps its census from try to try, so that a watch with a steady lag reaches it too.
-func (v *View) catchUp(ctx context.Context, kind string, store toolscache.Store) (err error) {
-	live := v.censuses[kind]
-	if live == nil {
-		live = &census{uids: sets.New[types.UID]()}
-		if live.version, err = v.EachLive(ctx, kind, live.add); err != nil {
+// catchUp waits a moment for a store to reach its goal, and fails with pass.ErrStale after that.
+func (v *View) catchUp(ctx context.Context, kind string, store toolscache.Store) error {
+	if v.takeover.goals[kind] == nil {
+		goal, err := v.listLive(ctx, kind)
+		if err != nil {
 			return err
 		}
-		v.censuses[kind] = live
+		v.takeover.goals[kind] = goal
 	}
-	err = wait.ExponentialBackoffWithContext(ctx, wait.Backoff{Duration: 5 * time.Millisecond, Factor: 2, Steps: 7}, func(context.Context) (bool, error) {
-		return live.reachedBy(store), nil
+	goal := v.takeover.goals[kind]
+	err := wait.ExponentialBackoffWithContext(ctx, catchUpBackoff, func(context.Context) (bool, error) {
+		return goal.reachedBy(store), nil
 	})
 	if wait.Interrupted(err) {
 		return fmt.Errorf("%w: %s", pass.ErrStale, kind)
@@ -58,30 +69,49 @@ func (v *View) catchUp(ctx context.Context, kind string, store toolscache.Store)
 	return err
 }
 
-// census is what the API server held of one kind, at one resource version.
-type census struct {
+// liveList is what the API server held of one kind, at one resource version.
+type liveList struct {
 	version string
 	uids    sets.Set[types.UID]
-	// newest is the highest version of an object, or empty if there is none.
-	newest string
+	// lastWrite is the highest resource version of an object, or empty if there is no object.
+	lastWrite string
 }
 
-func (c *census) add(object metav1.Object) {
-	if c.uids.Insert(object.GetUID()); c.newest == "" || isAfter(object.GetResourceVersion(), c.newest) {
-		c.newest = object.GetResourceVersion()
+func (v *View) listLive(ctx context.Context, kind string) (*liveList, error) {
+	list := &liveList{uids: sets.New[types.UID]()}
+	version, err := v.EachLive(ctx, kind, list.add)
+	if err != nil {
+		return nil, err
+	}
+	list.version = version
+	return list, nil
+}
+
+func (l *liveList) add(object metav1.Object) {
+	l.uids.Insert(object.GetUID())
+	if l.lastWrite == "" || isAfter(object.GetResourceVersion(), l.lastWrite) {
+		l.lastWrite = object.GetResourceVersion()
 	}
 }
 
-// reachedBy reports whether a cache has had the last write and every deletion. Its events come in order.
-func (c *census) reachedBy(cache toolscache.Store) bool {
-	deleted := func(item any) bool {
-		object := item.(metav1.Object)
-		return !c.uids.Has(object.GetUID()) && !isAfter(object.GetResourceVersion(), c.version)
+// reachedBy reports whether a store has had every write and every deletion before the list.
+// A store's events come in order, so the last write stands for all writes. The list's own
+// version will not do: writes to other kinds raise it, and bring this store no event.
+func (l *liveList) reachedBy(store toolscache.Store) bool {
+	if l.lastWrite != "" && isAfter(l.lastWrite, store.LastStoreSyncResourceVersion()) {
+		return false
 	}
-	return (c.newest == "" || !isAfter(c.newest, cache.LastStoreSyncResourceVersion())) && !slices.ContainsFunc(cache.List(), deleted)
+	return !slices.ContainsFunc(store.List(), l.showsDeleted)
+}
+
+// showsDeleted reports whether a cached object was deleted before the list was made.
+func (l *liveList) showsDeleted(cached any) bool {
+	object := cached.(metav1.Object)
+	newerThanList := isAfter(object.GetResourceVersion(), l.version)
+	return !l.uids.Has(object.GetUID()) && !newerThanList
 }
 
 func isAfter(a, b string) bool {
-	order, _ := resourceversion.CompareResourceVersion(a, b) // both are the API server's own
+	order, _ := resourceversion.CompareResourceVersion(a, b) // the API server's own versions are well-formed
 	return order > 0
 }

@@ -8,9 +8,10 @@ import (
 	"github.com/laminate-project/laminate/pkg/rollout"
 )
 
-// Trim drops from an object, as it enters the cache, what no controller reads: the second
-// copy that kubectl keeps, the spec of a rendered config, and most of a node. Cached objects
-// are therefore patched, never updated whole, generated MachineConfigs aside.
+// Trim is for cache.Options.DefaultTransform. It drops what no controller reads: managed
+// fields, the second copy that kubectl keeps, the spec of a rendered config, and most of a node.
+// A cached object must therefore be patched and never updated whole, unless it is a generated
+// MachineConfig.
 func Trim(item any) (any, error) {
 	trim(item)
 	return item, nil

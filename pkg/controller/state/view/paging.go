@@ -2,7 +2,6 @@ package view
 
 import (
 	"context"
-	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -14,13 +13,13 @@ import (
 // objectPage is small, since a rendered config may take a megabyte.
 const objectPage = 100
 
-// NewInformer is the cache's constructor of informers. Where the API server cannot
-// stream a list, an informer decodes all of it before its transform sees any, and
-// that would be the controller's peak of memory. So lists are trimmed page by page.
-func NewInformer(source toolscache.ListerWatcher, object runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
-	whole := toolscache.ToListerWatcherWithContext(source)
+// trimmedByPage returns a source that trims each page of a list before it asks for the next.
+// Where the API server cannot stream a list, an informer decodes the whole list before its
+// transform sees any object, and the untrimmed list would be the controller's peak of memory.
+func trimmedByPage(source toolscache.ListerWatcher) toolscache.ListerWatcher {
+	untrimmed := toolscache.ToListerWatcherWithContext(source)
 	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-		page, err := whole.ListWithContext(ctx, options)
+		page, err := untrimmed.ListWithContext(ctx, options)
 		if err != nil {
 			return nil, err
 		}
@@ -29,13 +28,15 @@ func NewInformer(source toolscache.ListerWatcher, object runtime.Object, resync 
 			return nil
 		})
 	})
-	pages.PageSize, pages.FullListIfExpired = objectPage, false
-	return toolscache.NewSharedIndexInformer(&toolscache.ListWatch{
-		WatchFuncWithContext: whole.WatchWithContext,
+	pages.PageSize = objectPage
+	pages.FullListIfExpired = false // the informer tries again, and gets pages again
+
+	return &toolscache.ListWatch{
+		WatchFuncWithContext: untrimmed.WatchWithContext,
 		// The informer's options are left out: a list at a resource version ignores the limit.
 		ListWithContextFunc: func(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
 			list, _, err := pages.ListWithAlloc(ctx, metav1.ListOptions{})
 			return list, err
 		},
-	}, object, resync, indexers)
+	}
 }

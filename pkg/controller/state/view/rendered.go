@@ -22,10 +22,10 @@ func (v *View) Target(ctx context.Context, pool *evaluate.Pool) (evaluate.Target
 	})
 }
 
-// Verify checks a stored rendered config against its name. Such an object cannot
-// change, so one that has passed is not fetched again.
+// Verify checks a stored rendered config against its name. A rendered config cannot
+// change, so one that has passed the check is not fetched again.
 func (v *View) Verify(ctx context.Context, stored *mcv1.MachineConfig) error {
-	if _, known := v.genuine.Get(stored.UID); known {
+	if _, known := v.verified.Get(stored.UID); known {
 		return nil
 	}
 	_, err := v.Fetch(ctx, stored.Name)
@@ -33,7 +33,7 @@ func (v *View) Verify(ctx context.Context, stored *mcv1.MachineConfig) error {
 }
 
 // MarkVerified spares Verify the check of a rendered config that this process has created.
-func (v *View) MarkVerified(stored *mcv1.MachineConfig) { v.genuine.Add(stored.UID, nil) }
+func (v *View) MarkVerified(stored *mcv1.MachineConfig) { v.verified.Add(stored.UID, nil) }
 
 // Fetch reads a rendered config from the API server and checks it against its name.
 func (v *View) Fetch(ctx context.Context, name string) (*rendered.Config, error) {
