@@ -12,6 +12,9 @@ import (
 
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
 
+// maxNote is the length in bytes of the longest note that the API server accepts.
+const maxNote = 1024
+
 // Events records one controller's events.
 type Events struct {
 	recorder events.EventRecorder
@@ -25,8 +28,11 @@ func NewEvents(mgr manager.Manager, action string) Events {
 
 // Emit records an event of a type. Related may be nil.
 func (e Events) Emit(object, related runtime.Object, eventType, reason, note string) {
-	// The API server refuses a note of more than 1 KiB.
-	e.recorder.Eventf(object, related, eventType, reason, e.action, "%s", strings.ToValidUTF8(note[:min(len(note), 1024)], ""))
+	if len(note) > maxNote {
+		note = note[:maxNote]
+	}
+	note = strings.ToValidUTF8(note, "") // the cut may have split a character
+	e.recorder.Eventf(object, related, eventType, reason, e.action, "%s", note)
 }
 
 // Warn records a warning.
@@ -34,7 +40,8 @@ func (e Events) Warn(object runtime.Object, reason, note string) {
 	e.Emit(object, nil, corev1.EventTypeWarning, reason, note)
 }
 
-// Failed returns the error of the work on an object, and warns of it unless it will pass by itself.
+// Failed returns err, the result of the work on an object. It records a warning too, unless
+// the work only lost a race or was cut short.
 func (e Events) Failed(ctx context.Context, object runtime.Object, reason string, err error) error {
 	if err != nil && !LostRace(err) && ctx.Err() == nil {
 		e.Warn(object, reason, err.Error())

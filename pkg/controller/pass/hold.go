@@ -9,10 +9,13 @@ import (
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
 )
 
-// HoldForLostObjects covers the time after a CRD has come back and before its objects
-// have, which looks the same as an admin having deleted them.
+// HoldForLostObjects holds a pool whose objects went with their CRD, unless the pool is held
+// already. Without the hold:
+//  1. The CRD is installed again, and has no objects yet.
+//  2. The pool renders without their layers, as if an admin had deleted the objects.
+//  3. Nodes lose the settings before the admin has applied the objects again.
 func HoldForLostObjects(ctx context.Context, writer client.Writer, pool *mcv1.MachineConfigPool) error {
-	if _, held := pool.Annotations[mcv1.HoldAnnotation]; held {
+	if _, held := mcv1.HoldOf(pool); held {
 		return nil
 	}
 	next := pool.DeepCopy()

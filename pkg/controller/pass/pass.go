@@ -1,12 +1,13 @@
-// Package pass is what all controllers share: how a pass ends, and when the next begins.
+// Package pass is what all controllers share. A pass is one run of a reconciler, and this
+// package says how one ends and when the next begins.
+//
+// It reads and writes only what its caller names, through the caller's client.
 package pass
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
-	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -28,24 +29,25 @@ var ErrStale = errors.New("the cache is behind the API server")
 // soon to run again with no event, or zero for never.
 type Func func(ctx context.Context, name string) (again time.Duration, err error)
 
-// Reconciler runs passes. One that lost a race is repeated at once and logs no error; only if it
-// keeps losing does it slow down. No failure of one item puts off the timer of another.
+// Reconciler runs passes. A pass that lost a race is repeated at once and logs no error, and
+// slows down only if it keeps losing. A failure never puts off the time that the pass asked to
+// run again, since that timer may belong to another item than the one that failed.
 func Reconciler(run Func) reconcile.Reconciler {
-	races, failures := workqueue.NewTypedItemExponentialFailureRateLimiter[string](100*time.Microsecond, time.Second), backoff[string]()
+	races := workqueue.NewTypedItemExponentialFailureRateLimiter[string](100*time.Microsecond, time.Second)
+	failures := failureBackoff[string]()
 	return reconcile.Func(func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 		again, err := run(ctx, request.Name)
-		retry := func(after time.Duration) (reconcile.Result, error) {
-			return reconcile.Result{RequeueAfter: min(after, cmp.Or(again, after))}, nil
-		}
+		shuttingDown := errors.Is(ctx.Err(), context.Canceled)
 		switch {
-		case ctx.Err() != nil && !errors.Is(ctx.Err(), context.DeadlineExceeded): // shutting down
+		case shuttingDown:
 			return reconcile.Result{}, nil
 		case LostRace(err):
 			klog.FromContext(ctx).V(2).Info("Repeating a pass that lost a race", "cause", err.Error())
-			return retry(races.When(request.Name))
-		case err != nil && again > 0: // a result that comes with an error is ignored
+			return retry(races.When(request.Name), again), nil
+		case err != nil && again > 0:
+			// controller-runtime would ignore a result that came with the error.
 			klog.FromContext(ctx).Error(err, "Reconciler error")
-			return retry(failures.When(request.Name))
+			return retry(failures.When(request.Name), again), nil
 		case err != nil:
 			return reconcile.Result{}, err
 		}
@@ -55,7 +57,15 @@ func Reconciler(run Func) reconcile.Reconciler {
 	})
 }
 
-func backoff[T comparable]() workqueue.TypedRateLimiter[T] {
+// retry asks for a pass after the backoff, or after the timer if there is one that ends sooner.
+func retry(backoff, timer time.Duration) reconcile.Result {
+	if timer == 0 {
+		return reconcile.Result{RequeueAfter: backoff}
+	}
+	return reconcile.Result{RequeueAfter: min(backoff, timer)}
+}
+
+func failureBackoff[T comparable]() workqueue.TypedRateLimiter[T] {
 	return workqueue.NewTypedItemExponentialFailureRateLimiter[T](5*time.Millisecond, 10*time.Second)
 }
 
@@ -68,15 +78,18 @@ func LostRace(err error) bool {
 	if wrapped := errors.Unwrap(err); wrapped != nil {
 		return LostRace(wrapped)
 	}
-	return errors.Is(err, ErrStale) || apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err)
+	return errors.Is(err, ErrStale) ||
+		apierrors.IsConflict(err) ||
+		apierrors.IsAlreadyExists(err) ||
+		apierrors.IsNotFound(err)
 }
 
-// Controller begins a controller with so many workers.
+// Controller returns the builder of a controller that runs up to so many passes at a time.
 func Controller(mgr manager.Manager, name string, workers int, adjust ...func(*controller.Options)) *builder.Builder {
 	logger := klog.Background().WithValues("controller", name)
 	options := controller.Options{
 		MaxConcurrentReconciles: workers,
-		RateLimiter:             backoff[reconcile.Request](),
+		RateLimiter:             failureBackoff[reconcile.Request](),
 		ReconciliationTimeout:   5 * time.Minute,
 		LogConstructor: func(request *reconcile.Request) klog.Logger {
 			if request == nil {
@@ -100,19 +113,7 @@ func Enqueue(names ...string) handler.EventHandler {
 	for i, name := range names {
 		requests[i].Name = name
 	}
-	return handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []reconcile.Request { return requests })
-}
-
-// Each runs do for all items, several at a time. One failure stops no other item.
-func Each[T any](items []T, do func(T) error) error {
-	const atOnce = 8
-	var mutex sync.Mutex
-	var errs []error
-	workqueue.ParallelizeUntil(context.Background(), atOnce, len(items), func(i int) {
-		err := do(items[i])
-		mutex.Lock()
-		defer mutex.Unlock()
-		errs = append(errs, err)
+	return handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []reconcile.Request {
+		return requests
 	})
-	return errors.Join(errs...)
 }

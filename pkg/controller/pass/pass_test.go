@@ -24,26 +24,30 @@ func TestAFailureDoesNotPutOffATimer(t *testing.T) {
 			waits = append(waits, result.RequeueAfter)
 		}
 		if waits[0] >= timer || slices.Max(waits) != timer {
-			t.Errorf("after %q it waits %v", cause, waits)
+			t.Errorf("after %q the reconciler waits %v", cause, waits)
 		}
 	}
 }
 
-func TestOnlyItemsThatRestedAreLeftOut(t *testing.T) {
-	var rest SkipUnchanged[string]
+func TestOnlyItemsThatWereUpToDateAreSkipped(t *testing.T) {
+	var skip SkipUnchanged[string]
 	run := func(items ...string) (done []string) {
 		var mutex sync.Mutex
-		_ = rest.Each(items, func(item string) (bool, error) {
+		_ = skip.Each(items, func(item string) (bool, error) {
 			mutex.Lock()
 			defer mutex.Unlock()
 			done = append(done, item)
-			return item != "busy", map[string]error{"failing": ErrStale}[item]
+			if item == "failing" {
+				return true, ErrStale
+			}
+			return item != "busy", nil
 		})
 		return slices.Sorted(slices.Values(done))
 	}
-	run("resting", "busy", "failing", "returning")
-	run("resting", "busy", "failing")
-	if got, want := run("resting", "busy", "failing", "returning"), []string{"busy", "failing", "returning"}; !slices.Equal(got, want) {
-		t.Errorf("it worked on %q, want %q", got, want)
+	run("up to date", "busy", "failing", "returning")
+	run("up to date", "busy", "failing")
+	got := run("up to date", "busy", "failing", "returning")
+	if want := []string{"busy", "failing", "returning"}; !slices.Equal(got, want) {
+		t.Errorf("the last pass worked on %q, want %q", got, want)
 	}
 }

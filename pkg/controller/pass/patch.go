@@ -2,7 +2,8 @@ package pass
 
 import "sigs.k8s.io/controller-runtime/pkg/client"
 
-// From is the patch from an object as it was planned on. It fails if the object has changed since.
+// From returns a merge patch against the version of an object that a write was planned on.
+// The API server refuses the patch if the object has changed since.
 func From(object client.Object) client.Patch {
 	return client.MergeFromWithOptions(object, client.MergeFromWithOptimisticLock{})
 }

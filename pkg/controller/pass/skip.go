@@ -1,26 +1,40 @@
 package pass
 
-import (
-	"slices"
-	"sync"
-)
+import "sync"
 
-// SkipUnchanged lets a controller's passes leave out the items that need nothing. An item must hold all
-// that the work on it reads, by values that never change, so that any change makes a new item.
-// It is for one pass at a time, and forgetting it costs only time.
-type SkipUnchanged[T comparable] struct{ resting map[T]bool }
+// SkipUnchanged lets a controller's passes leave out the items that need no work.
+//
+// An item must contain everything that the work on it reads, as values or as pointers to values
+// that never change. Any change of an input then makes a different item, which is not skipped.
+//
+// The zero value is ready for use, by one pass at a time. Losing its contents costs only time.
+type SkipUnchanged[T comparable] struct {
+	// upToDate holds the items of the last pass that need no more work.
+	upToDate map[T]bool
+}
 
-// Each is the package's Each, but for the items that rested after the last pass.
-func (r *SkipUnchanged[T]) Each(items []T, do func(T) (rests bool, err error)) error {
-	before, now := r.resting, make(map[T]bool, len(items))
-	r.resting = now
-	awake := slices.DeleteFunc(slices.Clone(items), func(item T) bool { now[item] = before[item]; return before[item] })
-	var mutex sync.Mutex
-	return Each(awake, func(item T) error {
-		rests, err := do(item)
+// Each runs do for the items, several at a time, and skips those that were up to date after
+// the last pass. An item is up to date once do has said so and returned no error. An item that
+// is absent from a pass is forgotten.
+func (s *SkipUnchanged[T]) Each(items []T, do func(T) (upToDate bool, err error)) error {
+	wasUpToDate := s.upToDate
+	s.upToDate = make(map[T]bool, len(items))
+
+	var due []T
+	for _, item := range items {
+		if wasUpToDate[item] {
+			s.upToDate[item] = true
+		} else {
+			due = append(due, item)
+		}
+	}
+
+	var mutex sync.Mutex // guards s.upToDate
+	return Each(due, func(item T) error {
+		upToDate, err := do(item)
 		mutex.Lock()
 		defer mutex.Unlock()
-		now[item] = rests && err == nil
+		s.upToDate[item] = upToDate && err == nil
 		return err
 	})
 }
