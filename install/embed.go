@@ -36,17 +36,8 @@ var Files embed.FS
 
 // Objects builds the base, in an order in which it can be applied.
 func Objects() ([]*unstructured.Unstructured, error) {
-	memory := filesys.MakeFsInMemory()
-	if err := fs.WalkDir(Files, ".", func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return err
-		}
-		data, err := Files.ReadFile(path)
-		if err != nil {
-			return err
-		}
-		return memory.WriteFile("/"+path, data)
-	}); err != nil {
+	memory, err := copyToMemory()
+	if err != nil {
 		return nil, err
 	}
 	options := krusty.MakeDefaultOptions()
@@ -68,4 +59,20 @@ func Objects() ([]*unstructured.Unstructured, error) {
 		objects = append(objects, object)
 	}
 	return objects, nil
+}
+
+// copyToMemory returns Files as the kind of file system that kustomize reads.
+func copyToMemory() (filesys.FileSystem, error) {
+	memory := filesys.MakeFsInMemory()
+	err := fs.WalkDir(Files, ".", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		data, err := Files.ReadFile(path)
+		if err != nil {
+			return err
+		}
+		return memory.WriteFile("/"+path, data)
+	})
+	return memory, err
 }

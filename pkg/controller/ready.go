@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -22,29 +21,41 @@ import (
 	"github.com/laminate-project/laminate/pkg/controller/state/view"
 )
 
-// addProbes starts every cache with the manager, so that a standby is warm, and makes
-// the process ready once they are full. A standby is ready too: it serves the webhook.
+const installAdvice = "run laminate install, or for the CRDs alone: kubectl apply --server-side -f install/crds"
+
+// addProbes has every informer start with the manager, so that a standby's cache is full, and
+// makes the process ready once all have listed. A standby is ready too: it serves the webhook.
 func addProbes(ctx context.Context, mgr manager.Manager) error {
+	cachedKinds := append(view.Inputs(),
+		&corev1.Node{},
+		&policyv1.PodDisruptionBudget{},
+		&rbacv1.ClusterRole{},
+		&rbacv1.ClusterRoleBinding{},
+	)
 	var informers []cache.Informer
-	for _, object := range append(view.Inputs(), &corev1.Node{}, &policyv1.PodDisruptionBudget{}, &rbacv1.ClusterRole{}, &rbacv1.ClusterRoleBinding{}) {
+	for _, object := range cachedKinds {
 		informer, err := mgr.GetCache().GetInformer(ctx, object)
 		if meta.IsNoMatchError(err) {
-			return fmt.Errorf("%w; run laminate install, or for the CRDs alone: kubectl apply --server-side -f install/crds", err)
-		} else if err != nil {
+			return fmt.Errorf("%w; %s", err, installAdvice)
+		}
+		if err != nil {
 			return fmt.Errorf("connect to %s: %w", mgr.GetConfig().Host, err)
 		}
 		informers = append(informers, informer)
 	}
-	return errors.Join(mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("caches", func(*http.Request) error {
-		if slices.ContainsFunc(informers, func(informer cache.Informer) bool { return !informer.HasSynced() }) {
-			return errors.New("still filling")
+	allSynced := func(*http.Request) error {
+		for _, informer := range informers {
+			if !informer.HasSynced() {
+				return errors.New("still filling")
+			}
 		}
 		return nil
-	}))
+	}
+	return errors.Join(mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("caches", allSynced))
 }
 
-// requireRole fails at once where the caches would wait for their rights without end.
-// Any other error may pass, and is left to them.
+// requireRole fails at once if the controller lacks its role, for which the informers would wait
+// without end. Any other error may be temporary, and is left to the informers to retry.
 func requireRole(ctx context.Context, mgr manager.Manager) error {
 	pools := &metav1.PartialObjectMetadataList{}
 	pools.SetGroupVersionKind(mcv1.GroupVersion.WithKind(mcv1.KindMachineConfigPool + "List"))

@@ -1,5 +1,7 @@
 // Package release builds what is shipped: archives, checksums and a multi-architecture
 // image. It needs only the Go toolchain, and the same source gives the same bytes.
+//
+// It runs go build, writes to the directory that it is given, and pushes to a registry if asked.
 package release
 
 import (
@@ -54,7 +56,8 @@ type Build struct {
 // Compile builds static programs from the module in the current directory, into a new directory in dist.
 func Compile(ctx context.Context, platform Platform, version, dist string) (Build, error) {
 	system, architecture := platform.split()
-	build := Build{Platform: platform, Dir: filepath.Join(dist, fmt.Sprintf("laminate_%s_%s_%s", version, system, architecture))}
+	dirName := fmt.Sprintf("laminate_%s_%s_%s", version, system, architecture)
+	build := Build{Platform: platform, Dir: filepath.Join(dist, dirName)}
 	args := []string{
 		"build", "-trimpath", "-buildvcs=false", "-o", build.Dir + "/",
 		"-ldflags", "-s -w -X github.com/laminate-project/laminate/pkg/base/version.Version=" + version,
@@ -79,7 +82,8 @@ func (b Build) pack(licensePath string, programs ...string) ([]byte, error) {
 		if err != nil {
 			return err
 		}
-		if err := archive.WriteHeader(&tar.Header{Name: filepath.Base(path), Mode: mode, Size: int64(len(data)), ModTime: time.Unix(0, 0)}); err != nil {
+		header := &tar.Header{Name: filepath.Base(path), Mode: mode, Size: int64(len(data)), ModTime: time.Unix(0, 0)}
+		if err := archive.WriteHeader(header); err != nil {
 			return err
 		}
 		_, err = archive.Write(data)

@@ -22,7 +22,7 @@ import (
 // maxImageSize bounds what every node has to pull.
 const maxImageSize = 60_000_000
 
-// Image returns an index with an image for each Linux build. They have no base: the
+// Image returns an index with an image for each Linux build. The images have no base: the
 // programs are static, and the installer uses the host's own systemctl.
 func Image(builds []Build, source, version string) (oci.ImageIndex, error) {
 	index := mutate.IndexMediaType(empty.Index, types.OCIImageIndex)
@@ -36,7 +36,8 @@ func Image(builds []Build, source, version string) (oci.ImageIndex, error) {
 		}
 		system, architecture := build.Platform.split()
 		index = mutate.AppendManifests(index, mutate.IndexAddendum{
-			Add: image, Descriptor: oci.Descriptor{Platform: &oci.Platform{OS: system, Architecture: architecture}},
+			Add:        image,
+			Descriptor: oci.Descriptor{Platform: &oci.Platform{OS: system, Architecture: architecture}},
 		})
 	}
 	return index, nil
@@ -47,30 +48,48 @@ func (b Build) image(source, version string) (oci.Image, error) {
 	if err != nil {
 		return nil, err
 	}
-	layer, err := tarball.LayerFromOpener(func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(packed)), nil },
-		tarball.WithMediaType(types.OCILayer), tarball.WithCompressionLevel(gzip.DefaultCompression), tarball.WithCompressedCaching)
+	open := func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(packed)), nil }
+	layer, err := tarball.LayerFromOpener(open,
+		tarball.WithMediaType(types.OCILayer),
+		tarball.WithCompressionLevel(gzip.DefaultCompression),
+		tarball.WithCompressedCaching,
+	)
 	if err != nil {
 		return nil, err
 	}
-	if size, err := layer.Size(); err != nil {
+	size, err := layer.Size()
+	if err != nil {
 		return nil, err
-	} else if size > maxImageSize {
+	}
+	if size > maxImageSize {
 		return nil, fmt.Errorf("it takes %d bytes compressed, and the limit is %d", size, maxImageSize)
 	}
-	system, architecture := b.Platform.split()
-	image, err := mutate.ConfigFile(mutate.ConfigMediaType(mutate.MediaType(empty.Image, types.OCIManifestSchema1), types.OCIConfigJSON), &oci.ConfigFile{
-		OS: system, Architecture: architecture, RootFS: oci.RootFS{Type: "layers"},
-		Config: oci.Config{
-			Entrypoint: []string{"/" + controller}, User: "65532:65532",
-			// The host's, as the installer sees it.
-			Env:    []string{"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"},
-			Labels: map[string]string{"org.opencontainers.image.version": version, "org.opencontainers.image.licenses": "Apache-2.0"},
-		},
-	})
+	image := mutate.MediaType(empty.Image, types.OCIManifestSchema1)
+	image = mutate.ConfigMediaType(image, types.OCIConfigJSON)
+	image, err = mutate.ConfigFile(image, b.imageConfig(version))
 	if err != nil {
 		return nil, err
 	}
 	return mutate.AppendLayers(image, layer)
+}
+
+func (b Build) imageConfig(version string) *oci.ConfigFile {
+	system, architecture := b.Platform.split()
+	return &oci.ConfigFile{
+		OS:           system,
+		Architecture: architecture,
+		RootFS:       oci.RootFS{Type: "layers"},
+		Config: oci.Config{
+			Entrypoint: []string{"/" + controller},
+			User:       "65532:65532",
+			// The installer looks for the host's programs on this path.
+			Env: []string{"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"},
+			Labels: map[string]string{
+				"org.opencontainers.image.version":  version,
+				"org.opencontainers.image.licenses": "Apache-2.0",
+			},
+		},
+	}
 }
 
 // WriteImage writes an OCI image layout that holds the index as its one entry.
@@ -79,7 +98,8 @@ func WriteImage(dir string, index oci.ImageIndex, version string) error {
 	if err != nil {
 		return err
 	}
-	return written.AppendIndex(index, layout.WithAnnotations(map[string]string{"org.opencontainers.image.ref.name": version}))
+	annotations := map[string]string{"org.opencontainers.image.ref.name": version}
+	return written.AppendIndex(index, layout.WithAnnotations(annotations))
 }
 
 // Destination reads where to push. It insists on a registry and a tag, so that a slip does not publish to Docker Hub.
@@ -94,7 +114,8 @@ func Destination(text string) (name.Tag, error) {
 // Push publishes the index with the credentials of docker login or podman login, and
 // returns a reference that pins its digest.
 func Push(ctx context.Context, index oci.ImageIndex, to name.Tag) (string, error) {
-	if err := remote.WriteIndex(to, index, remote.WithContext(ctx), remote.WithAuthFromKeychain(authn.DefaultKeychain)); err != nil {
+	err := remote.WriteIndex(to, index, remote.WithContext(ctx), remote.WithAuthFromKeychain(authn.DefaultKeychain))
+	if err != nil {
 		return "", fmt.Errorf("push %s: %w", to, err)
 	}
 	digest, err := index.Digest()

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -57,20 +58,30 @@ func TestEachArchitecturePullsItsOwnPrograms(t *testing.T) {
 	pushed := must(Push(t.Context(), index, must(Destination(server.Listener.Addr().String()+"/laminate:v1"))))
 
 	for _, architecture := range []string{"amd64", "arm64"} {
-		image := must(remote.Image(must(name.ParseReference(pushed)), remote.WithPlatform(oci.Platform{OS: "linux", Architecture: architecture})))
-		var got []string
-		for files := tar.NewReader(mutate.Extract(image)); ; {
-			header, err := files.Next()
-			if err != nil {
-				break
-			}
-			if header.Name != license {
-				got = append(got, fmt.Sprintf("%s %o %s", header.Name, header.Mode, must(io.ReadAll(files))))
-			}
+		platform := oci.Platform{OS: "linux", Architecture: architecture}
+		image := must(remote.Image(must(name.ParseReference(pushed)), remote.WithPlatform(platform)))
+		got := programsIn(image)
+		want := []string{
+			"laminate-controller 755 laminate-controller linux/" + architecture,
+			"laminate-agent 755 laminate-agent linux/" + architecture,
 		}
-		want := fmt.Sprintf("[laminate-controller 755 laminate-controller linux/%s laminate-agent 755 laminate-agent linux/%[1]s]", architecture)
-		if user := must(image.ConfigFile()).Config.User; fmt.Sprint(got) != want || user != "65532:65532" {
+		if user := must(image.ConfigFile()).Config.User; !slices.Equal(got, want) || user != "65532:65532" {
 			t.Errorf("the image runs as %q and holds %v, want %v", user, got, want)
+		}
+	}
+}
+
+// programsIn returns the name, mode and contents of each file of an image but the licence.
+func programsIn(image oci.Image) []string {
+	var programs []string
+	files := tar.NewReader(mutate.Extract(image))
+	for {
+		header, err := files.Next()
+		if err != nil {
+			return programs
+		}
+		if header.Name != license {
+			programs = append(programs, fmt.Sprintf("%s %o %s", header.Name, header.Mode, must(io.ReadAll(files))))
 		}
 	}
 }
@@ -79,17 +90,22 @@ func TestTheSameProgramsGiveTheSameImage(t *testing.T) {
 	dir := t.TempDir()
 	check(t, WriteImage(dir, must(Image(fakeBuilds(t), source, "v1")), "v1"))
 	stored := must(must(layout.ImageIndexFromPath(dir)).IndexManifest()).Manifests
-	if again := must(must(Image(fakeBuilds(t), source, "v1")).Digest()); len(stored) != 1 || stored[0].Digest != again {
+	again := must(must(Image(fakeBuilds(t), source, "v1")).Digest())
+	if len(stored) != 1 || stored[0].Digest != again {
 		t.Errorf("the layout holds %v, and a second build is %s", stored, again)
 	}
 }
 
 func TestArchivesOpenWithTar(t *testing.T) {
 	builds := fakeBuilds(t)
-	for i, want := range map[int]string{0: "LICENSE laminate laminate-controller laminate-agent", 2: "LICENSE laminate"} {
-		listing := must(exec.Command("tar", "-tzf", must(builds[i].Archive(source))).Output())
+	linux, darwin := builds[0], builds[2]
+	for build, want := range map[Build]string{
+		linux:  "LICENSE laminate laminate-controller laminate-agent",
+		darwin: "LICENSE laminate",
+	} {
+		listing := must(exec.Command("tar", "-tzf", must(build.Archive(source))).Output())
 		if got := strings.Join(strings.Fields(string(listing)), " "); got != want {
-			t.Errorf("the archive for %s holds %s, want %s", builds[i].Platform, got, want)
+			t.Errorf("the archive for %s holds %s, want %s", build.Platform, got, want)
 		}
 	}
 }
@@ -98,13 +114,15 @@ func TestChecksumsAreInTheFormatOfSha256sum(t *testing.T) {
 	dir := t.TempDir()
 	check(t, os.WriteFile(filepath.Join(dir, "a.tar.gz"), []byte("abc"), 0o600))
 	check(t, WriteChecksums(filepath.Join(dir, "sums"), []string{filepath.Join(dir, "a.tar.gz")}))
-	if got := string(must(os.ReadFile(filepath.Join(dir, "sums")))); got != "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad  a.tar.gz\n" {
+	const want = "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad  a.tar.gz\n"
+	if got := string(must(os.ReadFile(filepath.Join(dir, "sums")))); got != want {
 		t.Errorf("got %q", got)
 	}
 }
 
 func TestAPushNeedsARegistryAndATag(t *testing.T) {
-	for _, text := range []string{"", "laminate", "me/laminate:v1", "registry.test/laminate", "registry.test/Laminate:v1"} {
+	refused := []string{"", "laminate", "me/laminate:v1", "registry.test/laminate", "registry.test/Laminate:v1"}
+	for _, text := range refused {
 		if _, err := Destination(text); err == nil {
 			t.Errorf("%q was accepted", text)
 		}

@@ -1,6 +1,9 @@
 // Package sandbox runs a real etcd and kube-apiserver on loopback, for tests, the demo and the sandbox.
 //
 // The servers are started here and not by envtest, whose children outlive a parent that is killed.
+//
+// It starts processes, writes to a temporary directory, and installs missing programs in the
+// user's cache directory. It is not shipped.
 package sandbox
 
 import (
@@ -44,18 +47,18 @@ type Cluster struct {
 	// EtcdURL is where the API server stores its objects.
 	EtcdURL string
 
-	*family
+	*processGroup
 	pki       *pki
 	apiServer *Process
 }
 
 // Start returns a cluster that is ready for use. The context bounds only the start; call Stop to end it.
 func Start(ctx context.Context, opts Options) (*Cluster, error) {
-	f, err := newFamily()
+	group, err := newProcessGroup()
 	if err != nil {
 		return nil, err
 	}
-	c := &Cluster{Dir: f.dir, family: f}
+	c := &Cluster{Dir: group.dir, processGroup: group}
 	if err := c.start(ctx, opts); err != nil {
 		return nil, errors.Join(fmt.Errorf("start the local cluster: %w", err), c.Stop())
 	}
@@ -67,22 +70,24 @@ func (c *Cluster) start(ctx context.Context, opts Options) error {
 	if err != nil {
 		return err
 	}
-	if c.pki, err = newPKI(c.Dir, "https://"+loopback(ports[0]), opts.SANs); err != nil {
+	apiPort, etcdPort, etcdPeerPort := ports[0], ports[1], ports[2]
+	if c.pki, err = newPKI(c.Dir, "https://"+loopback(apiPort), opts.SANs); err != nil {
 		return err
 	}
 	admin, err := c.User("admin", "system:masters")
 	if err != nil {
 		return err
 	}
-	c.Config, c.Kubeconfig = admin.Config, admin.Kubeconfig
+	c.Config = admin.Config
+	c.Kubeconfig = admin.Kubeconfig
 	if c.Client, err = NewClient(c.Config); err != nil {
 		return err
 	}
-	c.EtcdURL = "http://" + loopback(ports[1])
-	if err := c.startEtcd(ctx, c.EtcdURL, "http://"+loopback(ports[2])); err != nil {
+	c.EtcdURL = "http://" + loopback(etcdPort)
+	if err := c.startEtcd(ctx, c.EtcdURL, "http://"+loopback(etcdPeerPort)); err != nil {
 		return err
 	}
-	if err := c.startAPIServer(ctx, ports[0], c.EtcdURL, opts.APIServerFlags); err != nil {
+	if err := c.startAPIServer(ctx, apiPort, c.EtcdURL, opts.APIServerFlags); err != nil {
 		return err
 	}
 	if !opts.WithoutCRDs {
@@ -137,8 +142,8 @@ func (c *Cluster) startAPIServer(ctx context.Context, port int, etcdURL string, 
 		"--authorization-mode=Node,RBAC", "--enable-admission-plugins=NodeRestriction",
 		"--allow-privileged",
 	}
-	// The plugin refuses every pod while nothing creates default service accounts. The flag adds to a list
-	// and so cannot be overridden; a caller who enables the plugin gets it.
+	// The ServiceAccount plugin refuses every pod while nothing creates default service accounts.
+	// A later flag could not enable the plugin again, so it stays on if the caller's flags name it.
 	if !strings.Contains(strings.Join(extra, " "), "ServiceAccount") {
 		flags = append(flags, "--disable-admission-plugins=ServiceAccount")
 	}

@@ -1,34 +1,16 @@
 package sandbox
 
 import (
-	"errors"
 	"fmt"
 	"io/fs"
 	"time"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
-	"k8s.io/client-go/rest"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 	"sigs.k8s.io/yaml"
 
 	"github.com/laminate-project/laminate/install"
-	configv1 "github.com/laminate-project/laminate/pkg/apis/config/v1"
-	v1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
 )
-
-// NewClient returns an uncached client that knows the built-in kinds, CRDs and Laminate's kinds.
-func NewClient(config *rest.Config) (client.WithWatch, error) {
-	scheme := runtime.NewScheme()
-	if err := errors.Join(clientgoscheme.AddToScheme(scheme), apiextensionsv1.AddToScheme(scheme), v1.AddToScheme(scheme), configv1.AddToScheme(scheme)); err != nil {
-		return nil, err
-	}
-	config = rest.CopyConfig(config)
-	config.WarningHandler = rest.NoWarnings{}
-	return client.NewWithWatch(config, client.Options{Scheme: scheme})
-}
 
 // InstallCRDs creates or updates the CRDs of install/crds, and waits until they are served.
 func (c *Cluster) InstallCRDs() error {

@@ -50,14 +50,17 @@ func (c *Cluster) NodeUser(node string) (*Credentials, error) {
 
 // ServiceAccountUser issues credentials that RBAC takes for the service account, which need not exist.
 func (c *Cluster) ServiceAccountUser(namespace, name string) (*Credentials, error) {
-	return c.User("system:serviceaccount:"+namespace+":"+name, "system:serviceaccounts", "system:serviceaccounts:"+namespace)
+	user := "system:serviceaccount:" + namespace + ":" + name
+	return c.User(user, "system:serviceaccounts", "system:serviceaccounts:"+namespace)
 }
 
 // Credentials writes a kubeconfig for config, such as a copy of another user's with a different Host.
 func (c *Cluster) Credentials(name string, config *rest.Config) (*Credentials, error) {
 	const entry = "laminate-sandbox"
 	data, err := clientcmd.Write(clientcmdapi.Config{
-		Clusters: map[string]*clientcmdapi.Cluster{entry: {Server: config.Host, CertificateAuthorityData: config.CAData}},
+		Clusters: map[string]*clientcmdapi.Cluster{entry: {
+			Server: config.Host, CertificateAuthorityData: config.CAData,
+		}},
 		AuthInfos: map[string]*clientcmdapi.AuthInfo{entry: {
 			ClientCertificateData: config.CertData, ClientKeyData: config.KeyData, Token: config.BearerToken,
 		}},
@@ -95,7 +98,8 @@ func newPKI(dir, server string, sans []string) (p *pki, err error) {
 	if p.caKey, err = ecdsa.GenerateKey(elliptic.P256(), rand.Reader); err != nil {
 		return nil, err
 	}
-	if p.ca, err = certutil.NewSelfSignedCACert(certutil.Config{CommonName: "laminate-sandbox", NotBefore: validFrom()}, p.caKey); err != nil {
+	caConfig := certutil.Config{CommonName: "laminate-sandbox", NotBefore: validFrom()}
+	if p.ca, err = certutil.NewSelfSignedCACert(caConfig, p.caKey); err != nil {
 		return nil, err
 	}
 	if p.caPEM, err = certutil.EncodeCertificates(p.ca); err != nil {
@@ -137,7 +141,8 @@ func (p *pki) issue(template *x509.Certificate) (certPEM, keyPEM []byte, err err
 	if err != nil {
 		return nil, nil, err
 	}
-	template.NotBefore, template.NotAfter = validFrom(), time.Now().AddDate(1, 0, 0)
+	template.NotBefore = validFrom()
+	template.NotAfter = time.Now().AddDate(1, 0, 0)
 	template.KeyUsage = x509.KeyUsageDigitalSignature
 	der, err := x509.CreateCertificate(rand.Reader, template, p.ca, key.Public(), p.caKey)
 	if err != nil {

@@ -36,8 +36,8 @@ type NodeOptions struct {
 	Kubeconfig string
 }
 
-// StartNode registers a Ready node and runs the agent binary for it. The node has the taint that
-// gets it its pool's last completed config at once.
+// StartNode registers a Ready node and runs the agent binary for it. The node has the
+// unconfigured taint, so it is given its pool's last completed config at once.
 func (c *Cluster) StartNode(ctx context.Context, agent string, opts NodeOptions) (*Node, error) {
 	node := &Node{Name: opts.Name, Root: opts.Root}
 	if node.Root == "" {
@@ -57,7 +57,8 @@ func (c *Cluster) StartNode(ctx context.Context, agent string, opts NodeOptions)
 	if err != nil {
 		return nil, err
 	}
-	node.Agent, err = c.Run(agent, "--kubeconfig", cmp.Or(opts.Kubeconfig, user.Kubeconfig), "--node-name", node.Name, "--root", node.Root)
+	kubeconfig := cmp.Or(opts.Kubeconfig, user.Kubeconfig)
+	node.Agent, err = c.Run(agent, "--kubeconfig", kubeconfig, "--node-name", node.Name, "--root", node.Root)
 	return node, err
 }
 
@@ -67,13 +68,19 @@ func (c *Cluster) Register(ctx context.Context, opts NodeOptions) error {
 	if opts.Runtime == v1.RuntimeContainerd {
 		runtime = "containerd://2.1.0"
 	}
+	kubeletLabels := labels.Set{corev1.LabelHostname: opts.Name, corev1.LabelOSStable: "linux"}
+	unconfigured := corev1.Taint{Key: v1.UnconfiguredTaint, Effect: corev1.TaintEffectNoSchedule}
+	ready := corev1.NodeCondition{Type: corev1.NodeReady, Status: corev1.ConditionTrue, Reason: "Simulated"}
 	node := &corev1.Node{
-		ObjectMeta: metav1.ObjectMeta{Name: opts.Name, Labels: labels.Merge(
-			labels.Set{corev1.LabelHostname: opts.Name, corev1.LabelOSStable: "linux"}, opts.Labels)},
-		Spec: corev1.NodeSpec{Taints: []corev1.Taint{{Key: v1.UnconfiguredTaint, Effect: corev1.TaintEffectNoSchedule}}},
+		ObjectMeta: metav1.ObjectMeta{Name: opts.Name, Labels: labels.Merge(kubeletLabels, opts.Labels)},
+		Spec:       corev1.NodeSpec{Taints: []corev1.Taint{unconfigured}},
 		Status: corev1.NodeStatus{
-			Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue, Reason: "Simulated"}},
-			NodeInfo:   corev1.NodeSystemInfo{KubeletVersion: "v" + KubernetesVersion, ContainerRuntimeVersion: runtime, OperatingSystem: "linux"},
+			Conditions: []corev1.NodeCondition{ready},
+			NodeInfo: corev1.NodeSystemInfo{
+				KubeletVersion:          "v" + KubernetesVersion,
+				ContainerRuntimeVersion: runtime,
+				OperatingSystem:         "linux",
+			},
 		},
 	}
 	return c.Client.Create(ctx, node)
@@ -90,7 +97,8 @@ func (c *Cluster) CheckDone(ctx context.Context, node, config string) error {
 	}
 	state, current := n.Annotations[v1.StateAnnotation], n.Annotations[v1.CurrentConfigAnnotation]
 	if state != v1.StateDone || current != config {
-		return fmt.Errorf("node %s is in state %q on %q, not Done on %s. %s", node, state, current, config, n.Annotations[v1.ReasonAnnotation])
+		return fmt.Errorf("node %s is in state %q on %q, not Done on %s. %s",
+			node, state, current, config, n.Annotations[v1.ReasonAnnotation])
 	}
 	return nil
 }

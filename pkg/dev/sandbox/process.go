@@ -4,11 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -18,74 +16,6 @@ import (
 )
 
 const stopTimeout = time.Minute
-
-// janitorScript waits for its input to close, which the kernel does however the parent dies. It then ends its
-// process group and removes the directory. SIGQUIT goes first because the shell cannot outlive SIGKILL.
-const janitorScript = `read -r _; trap '' QUIT; kill -QUIT 0; sleep 1; rm -rf -- "$0"; kill -KILL 0`
-
-// family is a temporary directory and a process group, neither of which outlives this program.
-// The group is not the terminal's, so Ctrl-C reaches only the parent.
-type family struct {
-	dir      string
-	janitor  *exec.Cmd
-	lifeline io.Closer
-
-	mu       sync.Mutex
-	children []*Process
-}
-
-func newFamily() (*family, error) {
-	dir, err := os.MkdirTemp("", "laminate-sandbox-")
-	if err != nil {
-		return nil, err
-	}
-	f := &family{dir: dir, janitor: exec.Command("sh", "-c", janitorScript, dir)}
-	f.janitor.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	if f.lifeline, err = f.janitor.StdinPipe(); err == nil {
-		err = f.janitor.Start()
-	}
-	if err != nil {
-		return nil, errors.Join(err, os.Remove(dir))
-	}
-	return f, nil
-}
-
-// Run starts a program that ends with the cluster at the latest.
-func (f *family) Run(path string, args ...string) (*Process, error) {
-	return f.RunWithEnv(nil, path, args...)
-}
-
-// RunWithEnv is Run with further environment variables, each as KEY=value.
-func (f *family) RunWithEnv(env []string, path string, args ...string) (*Process, error) {
-	logPath, err := uniquePath(f.dir, filepath.Base(path), ".log")
-	if err != nil {
-		return nil, err
-	}
-	p := &Process{LogPath: logPath, path: path, args: args, env: env, group: f.janitor.Process.Pid}
-	if err := p.start(); err != nil {
-		return nil, err
-	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.children = append(f.children, p)
-	return p, nil
-}
-
-// Stop kills every process of the cluster and removes its directory.
-func (f *family) Stop() error {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	for _, p := range slices.Backward(f.children) {
-		p.Kill()
-	}
-	err := os.RemoveAll(f.dir)
-	if f.janitor.ProcessState == nil {
-		// The whole group, for any grandchildren. Wait closes the lifeline, and can only report the kill.
-		err = errors.Join(err, syscall.Kill(-f.janitor.Process.Pid, syscall.SIGKILL))
-		_ = f.janitor.Wait()
-	}
-	return err
-}
 
 // Process is a child that can be stopped, killed and restarted. Its methods are safe for concurrent use.
 type Process struct {
@@ -200,14 +130,14 @@ func (p *Process) LogTail() string {
 // await polls until the probe passes, and gives up as soon as the process exits.
 func (p *Process) await(ctx context.Context, probe func(context.Context) error) error {
 	var last error
-	err := wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, startTimeout, true, func(ctx context.Context) (bool, error) {
+	ready := func(ctx context.Context) (bool, error) {
 		if !p.Running() {
 			return false, errors.New("it exited")
 		}
 		last = probe(ctx)
 		return last == nil, nil
-	})
-	if err != nil {
+	}
+	if err := wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, startTimeout, true, ready); err != nil {
 		return fmt.Errorf("%s is not ready: %w\n%s", p.Name(), errors.Join(err, last), p.LogTail())
 	}
 	return nil

@@ -25,9 +25,10 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func eventually(t *testing.T, what string, holds func() bool) {
+func eventually(t *testing.T, what string, isMet func() bool) {
 	t.Helper()
-	if wait.PollUntilContextTimeout(t.Context(), 10*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) { return holds(), nil }) != nil {
+	condition := func(context.Context) (bool, error) { return isMet(), nil }
+	if wait.PollUntilContextTimeout(t.Context(), 10*time.Millisecond, time.Minute, true, condition) != nil {
 		t.Fatal("gave up waiting until " + what)
 	}
 }
@@ -40,15 +41,15 @@ func TestMain(m *testing.M) {
 	if fifo == "" {
 		os.Exit(m.Run())
 	}
-	f, err := newFamily()
+	group, err := newProcessGroup()
 	if err != nil {
 		panic(err)
 	}
-	stubborn, err := f.Run("sh", "-c", `trap '' TERM QUIT HUP; exec sleep 600 >"$0"`, fifo)
+	stubborn, err := group.Run("sh", "-c", `trap '' TERM QUIT HUP; exec sleep 600 >"$0"`, fifo)
 	if err != nil {
 		panic(err)
 	}
-	fmt.Println(f.dir)
+	fmt.Println(group.dir)
 	<-stubborn.Done()
 }
 
@@ -79,10 +80,11 @@ func TestNothingOutlivesAKilledParent(t *testing.T) {
 	}
 }
 
-func TestAProcessKeepsItsLogAcrossRestartsAndEndsWithItsFamily(t *testing.T) {
-	f, err := newFamily()
+func TestAProcessKeepsItsLogAcrossRestartsAndEndsWithItsGroup(t *testing.T) {
+	group, err := newProcessGroup()
 	must(t, err)
-	p, err := f.RunWithEnv([]string{"WORD=up"}, "sh", "-c", `trap 'exit 3' TERM; echo $WORD; while :; do sleep 0.05; done`)
+	const script = `trap 'exit 3' TERM; echo $WORD; while :; do sleep 0.05; done`
+	p, err := group.RunWithEnv([]string{"WORD=up"}, "sh", "-c", script)
 	must(t, err)
 	eventually(t, "it is up", func() bool { return p.Log() == "up\n" })
 	if err := p.Stop(); err == nil || !strings.Contains(err.Error(), "3") {
@@ -91,8 +93,8 @@ func TestAProcessKeepsItsLogAcrossRestartsAndEndsWithItsFamily(t *testing.T) {
 	must(t, p.Restart())
 	eventually(t, "it is up again", func() bool { return p.Log() == "up\nup\n" })
 
-	must(t, f.Stop())
-	if _, err := os.Stat(f.dir); p.Running() || !errors.Is(err, fs.ErrNotExist) {
+	must(t, group.Stop())
+	if _, err := os.Stat(group.dir); p.Running() || !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("running: %t; directory: %v", p.Running(), err)
 	}
 }

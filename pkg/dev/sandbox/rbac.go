@@ -7,6 +7,7 @@ import (
 
 	"github.com/google/renameio/v2"
 	authorizationv1 "k8s.io/api/authorization/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -17,7 +18,8 @@ import (
 // ControllerUser is the name under which the API server knows the controller's pods.
 const ControllerUser = "system:serviceaccount:" + install.Namespace + ":" + install.Controller
 
-// InstallRBAC applies the namespace, accounts, roles and bindings of install/, and waits until they count.
+// InstallRBAC applies the namespace, accounts, roles and bindings of install/, and waits
+// until the API server enforces them.
 func (c *Cluster) InstallRBAC(ctx context.Context) error {
 	objects, err := install.Objects()
 	if err != nil {
@@ -26,18 +28,26 @@ func (c *Cluster) InstallRBAC(ctx context.Context) error {
 	kinds := []string{"Namespace", "ServiceAccount", "Role", "ClusterRole", "RoleBinding", "ClusterRoleBinding"}
 	for _, object := range objects {
 		if slices.Contains(kinds, object.GetKind()) {
-			if err := c.Client.Apply(ctx, client.ApplyConfigurationFromUnstructured(object), client.FieldOwner(install.Name)); err != nil {
+			if err := c.apply(ctx, object); err != nil {
 				return err
 			}
 		}
 	}
-	return wait.PollUntilContextTimeout(ctx, 10*time.Millisecond, startTimeout, true, func(ctx context.Context) (bool, error) {
+	enforced := func(ctx context.Context) (bool, error) {
 		return c.Allows(ctx, ControllerUser, authorizationv1.ResourceAttributes{Verb: "list", Resource: "nodes"})
-	})
+	}
+	return wait.PollUntilContextTimeout(ctx, 10*time.Millisecond, startTimeout, true, enforced)
+}
+
+// apply applies an object of install/ as laminate install does.
+func (c *Cluster) apply(ctx context.Context, object *unstructured.Unstructured) error {
+	return c.Client.Apply(ctx, client.ApplyConfigurationFromUnstructured(object), client.FieldOwner(install.Name))
 }
 
 // Allows asks the API server whether a user has a right.
-func (c *Cluster) Allows(ctx context.Context, user string, right authorizationv1.ResourceAttributes, groups ...string) (bool, error) {
+func (c *Cluster) Allows(
+	ctx context.Context, user string, right authorizationv1.ResourceAttributes, groups ...string,
+) (bool, error) {
 	review := &authorizationv1.SubjectAccessReview{
 		Spec: authorizationv1.SubjectAccessReviewSpec{User: user, Groups: groups, ResourceAttributes: &right},
 	}
@@ -53,7 +63,8 @@ func (c *Cluster) AsController(kubeconfig string) (string, error) {
 		return "", err
 	}
 	current := config.Contexts[config.CurrentContext]
-	current.Namespace, config.AuthInfos[current.AuthInfo].Impersonate = install.Namespace, ControllerUser
+	current.Namespace = install.Namespace
+	config.AuthInfos[current.AuthInfo].Impersonate = ControllerUser
 	data, err := clientcmd.Write(*config)
 	if err != nil {
 		return "", err

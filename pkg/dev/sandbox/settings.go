@@ -14,7 +14,7 @@ import (
 )
 
 // Settings is what a rendered config puts in effect, read from its files as the kubelet and the runtime would.
-// Their keys are dotted, such as evictionHard.memory.available or crio.runtime.log_level.
+// The keys are dotted, such as evictionHard.memory.available or crio.runtime.log_level.
 // Any other file appears whole, under its path.
 type Settings map[string]string
 
@@ -28,11 +28,11 @@ func (c *Cluster) Target(ctx context.Context, pool string) (string, Settings, er
 	if name == "" {
 		return "", nil, fmt.Errorf("pool %s has no target", pool)
 	}
-	var rendered v1.MachineConfig
-	if err := c.Client.Get(ctx, client.ObjectKey{Name: name}, &rendered); err != nil {
+	var target v1.MachineConfig
+	if err := c.Client.Get(ctx, client.ObjectKey{Name: name}, &target); err != nil {
 		return "", nil, err
 	}
-	settings, err := SettingsOf(&rendered)
+	settings, err := SettingsOf(&target)
 	return name, settings, err
 }
 

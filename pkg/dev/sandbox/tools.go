@@ -25,7 +25,8 @@ const (
 	setupEnvtest = "sigs.k8s.io/controller-runtime/tools/setup-envtest@v0.25.3"
 	// envtestVersion is loose because envtest does not publish every patch release.
 	envtestVersion = "1.34.x"
-	releaseURL     = "https://dl.k8s.io/release/v" + KubernetesVersion + "/bin/" + runtime.GOOS + "/" + runtime.GOARCH + "/"
+	platform       = runtime.GOOS + "/" + runtime.GOARCH
+	releaseURL     = "https://dl.k8s.io/release/v" + KubernetesVersion + "/bin/" + platform + "/"
 )
 
 // Tool returns the path of etcd or a Kubernetes program such as kube-apiserver, kubectl or kubelet.
@@ -88,9 +89,10 @@ func fromConda(ctx context.Context, cache, name string) (string, error) {
 		if err := os.RemoveAll(prefix); err != nil {
 			return "", err
 		}
-		if _, err := runInstaller(ctx, "micromamba", "create", "--yes", "--quiet", "--prefix", prefix,
+		_, err := runInstaller(ctx, "micromamba", "create", "--yes", "--quiet", "--prefix", prefix,
 			"--override-channels", "--channel", "conda-forge",
-			"kubernetes-server="+KubernetesVersion, "kubernetes-client="+KubernetesVersion, "etcd"); err != nil {
+			"kubernetes-server="+KubernetesVersion, "kubernetes-client="+KubernetesVersion, "etcd")
+		if err != nil {
 			return "", err
 		}
 		if err := renameio.WriteFile(complete, nil, 0o644); err != nil {
@@ -100,7 +102,7 @@ func fromConda(ctx context.Context, cache, name string) (string, error) {
 	return exec.LookPath(filepath.Join(prefix, "bin", name))
 }
 
-// fromUpstream takes what envtest ships from there, and the rest from the Kubernetes release.
+// fromUpstream takes a program from envtest if envtest ships it, and else from the Kubernetes release.
 func fromUpstream(ctx context.Context, cache, name string) (string, error) {
 	if name != "etcd" && name != "kube-apiserver" && name != "kubectl" {
 		path := filepath.Join(cache, "release-"+name)

@@ -45,7 +45,13 @@ func TestAssetsComeBeforeThePath(t *testing.T) {
 }
 
 func TestConcurrentCallersInstallOnce(t *testing.T) {
-	bin := bareMachine(t, map[string]string{"micromamba": `echo run >>"$0.runs"; mkdir -p "$5/bin"; cd "$5/bin"; touch etcd kubectl; chmod +x etcd kubectl`})
+	const micromamba = `
+		echo run >>"$0.runs"
+		mkdir -p "$5/bin"
+		cd "$5/bin"
+		touch etcd kubectl
+		chmod +x etcd kubectl`
+	bin := bareMachine(t, map[string]string{"micromamba": micromamba})
 	var group errgroup.Group
 	for _, name := range []string{"etcd", "kubectl", "etcd", "kubectl"} {
 		group.Go(func() error {
@@ -93,7 +99,9 @@ func TestADownloadMustMatchItsChecksum(t *testing.T) {
 	for name, good := range map[string]bool{"whole": true, "damaged": false} {
 		path := filepath.Join(t.TempDir(), name)
 		err := download(t.Context(), server.URL+"/"+name, path)
-		if _, missing := exec.LookPath(path); (err == nil) != good || (missing == nil) != good {
+		_, missing := exec.LookPath(path)
+		succeeded, saved := err == nil, missing == nil
+		if succeeded != good || saved != good {
 			t.Errorf("%s: download gave %v, and the file %v", name, err, missing)
 		}
 	}

@@ -3,7 +3,6 @@ package sandbox
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -26,7 +25,7 @@ func (c *Cluster) RegisterWebhook(ctx context.Context) (flag string, err error) 
 	if err != nil {
 		return "", err
 	}
-	address := fmt.Sprint("127.0.0.1:", ports[0])
+	address := loopback(ports[0])
 	for _, object := range objects {
 		if object.GetKind() != "ValidatingWebhookConfiguration" {
 			continue
@@ -36,12 +35,13 @@ func (c *Cluster) RegisterWebhook(ctx context.Context) (flag string, err error) 
 		for _, webhook := range webhooks.([]any) {
 			webhook.(map[string]any)["clientConfig"] = map[string]any{"url": "https://" + address}
 		}
-		err = c.Client.Apply(ctx, client.ApplyConfigurationFromUnstructured(object), client.FieldOwner(install.Name))
+		err = c.apply(ctx, object)
 	}
 	return "--webhook-bind-address=" + address, err
 }
 
-// CheckWebhook returns nil if the webhook answers. It fails open, so only a refusal shows that.
+// CheckWebhook returns nil if the webhook answers. The API server admits everything while the
+// webhook is down, so only a refusal proves an answer.
 func (c *Cluster) CheckWebhook(ctx context.Context) error {
 	typo := &v1.KubeletConfig{
 		ObjectMeta: metav1.ObjectMeta{GenerateName: "typo-"},

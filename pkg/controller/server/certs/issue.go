@@ -28,7 +28,9 @@ func newAuthority(name string) (certificatePEM, keyPEM []byte, err error) {
 		return nil, nil, err
 	}
 	template := newTemplate(name, authorityLife)
-	template.IsCA, template.BasicConstraintsValid, template.KeyUsage = true, true, x509.KeyUsageCertSign
+	template.IsCA = true
+	template.BasicConstraintsValid = true
+	template.KeyUsage = x509.KeyUsageCertSign
 	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
 	if err != nil {
 		return nil, nil, err
@@ -47,7 +49,8 @@ func newServing(authorityPEM, authorityKeyPEM []byte, hosts []string) (*tls.Cert
 		return nil, err
 	}
 	template := newTemplate("laminate", servingLife)
-	template.KeyUsage, template.ExtKeyUsage = x509.KeyUsageDigitalSignature, []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}
+	template.KeyUsage = x509.KeyUsageDigitalSignature
+	template.ExtKeyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}
 	for _, host := range hosts {
 		if address := net.ParseIP(host); address != nil {
 			template.IPAddresses = append(template.IPAddresses, address)
@@ -60,5 +63,9 @@ func newServing(authorityPEM, authorityKeyPEM []byte, hosts []string) (*tls.Cert
 }
 
 func newTemplate(name string, life time.Duration) *x509.Certificate {
-	return &x509.Certificate{Subject: pkix.Name{CommonName: name}, NotBefore: time.Now().Add(-clockSkew), NotAfter: time.Now().Add(life)}
+	return &x509.Certificate{
+		Subject:   pkix.Name{CommonName: name},
+		NotBefore: time.Now().Add(-clockSkew),
+		NotAfter:  time.Now().Add(life),
+	}
 }

@@ -1,5 +1,7 @@
 // Package certs gives a server TLS with no help from an admin. All replicas share
 // one certificate authority in a Secret, and each signs its own serving certificate.
+//
+// It listens on the server's address, and reads and creates that one Secret.
 package certs
 
 import (
@@ -25,7 +27,13 @@ import (
 	"github.com/laminate-project/laminate/pkg/controller/pass"
 )
 
-const maxConnections = 200
+const (
+	maxConnections = 200
+
+	checkInterval = 10 * time.Second
+	// raceRetry is the wait after another replica's write came first.
+	raceRetry = 100 * time.Millisecond
+)
 
 // Keeper keeps one server's certificate valid.
 type Keeper struct {
@@ -40,16 +48,25 @@ type Keeper struct {
 	current atomic.Pointer[issued]
 }
 
-// NewClient returns a client with no cache, which would need the right to watch all that it touches.
+// NewClient returns a client with no cache. A cache would need the right to watch every kind read.
 func NewClient(mgr manager.Manager) (client.Client, error) {
-	return client.New(mgr.GetConfig(), client.Options{HTTPClient: mgr.GetHTTPClient(), Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper()})
+	return client.New(mgr.GetConfig(), client.Options{
+		HTTPClient: mgr.GetHTTPClient(),
+		Scheme:     mgr.GetScheme(),
+		Mapper:     mgr.GetRESTMapper(),
+	})
 }
 
+// issued is a serving certificate, and what it was made from.
 type issued struct {
 	certificate *tls.Certificate
 	authority   []byte
 	hosts       []string
 	renewAt     time.Time
+}
+
+func (i *issued) isGoodFor(authority []byte, hosts []string) bool {
+	return bytes.Equal(i.authority, authority) && slices.Equal(i.hosts, hosts) && time.Now().Before(i.renewAt)
 }
 
 // Serve adds the keeper, and a TLS server that uses its certificate, to a manager.
@@ -59,14 +76,23 @@ func (k *Keeper) Serve(mgr manager.Manager, name, address string, handler http.H
 	if err != nil {
 		return fmt.Errorf("serve %s: %w", name, err)
 	}
-	// The rest wait in the kernel's queue, so no crowd of clients can exhaust the controller's memory.
+	// Further clients wait in the kernel's queue, so no crowd can exhaust the controller's memory.
 	listener = netutil.LimitListener(listener, maxConnections)
 	listener = tls.NewListener(listener, &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: k.certificate})
-	server := &http.Server{
-		Handler: handler, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 30 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: 32 << 10,
-		ErrorLog: klog.NewStandardLogger("INFO"),
+	server := &manager.Server{
+		Name:            name,
+		Listener:        listener,
+		ShutdownTimeout: ptr.To(time.Second),
+		Server: &http.Server{
+			Handler:           handler,
+			ReadHeaderTimeout: 10 * time.Second,
+			ReadTimeout:       30 * time.Second,
+			IdleTimeout:       time.Minute,
+			MaxHeaderBytes:    32 << 10,
+			ErrorLog:          klog.NewStandardLogger("INFO"),
+		},
 	}
-	return errors.Join(mgr.Add(k), mgr.Add(&manager.Server{Name: name, Server: server, Listener: listener, ShutdownTimeout: ptr.To(time.Second)}))
+	return errors.Join(mgr.Add(k), mgr.Add(server))
 }
 
 func (k *Keeper) certificate(*tls.ClientHelloInfo) (*tls.Certificate, error) {
@@ -83,10 +109,12 @@ func (*Keeper) NeedLeaderElection() bool { return false }
 // than the right to get one.
 func (k *Keeper) Start(ctx context.Context) error {
 	for {
-		wait := 10 * time.Second
-		if err := k.check(ctx); pass.LostRace(err) && !apierrors.IsNotFound(err) {
-			wait = 100 * time.Millisecond
-		} else if err != nil && ctx.Err() == nil {
+		wait := checkInterval
+		err := k.check(ctx)
+		switch {
+		case pass.LostRace(err) && !apierrors.IsNotFound(err): // a missing object is for the admin to add
+			wait = raceRetry
+		case err != nil && ctx.Err() == nil:
 			klog.ErrorS(err, "Cannot keep the certificate", "secret", k.Secret)
 		}
 		select {
@@ -107,17 +135,23 @@ func (k *Keeper) check(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if old := k.current.Load(); old != nil && bytes.Equal(old.authority, authority) && slices.Equal(old.hosts, hosts) && time.Now().Before(old.renewAt) {
+	if old := k.current.Load(); old != nil && old.isGoodFor(authority, hosts) {
 		return nil
 	}
 	certificate, err := newServing(authority, secret.Data[corev1.TLSPrivateKeyKey], hosts)
 	if err != nil {
 		return fmt.Errorf("sign with the Secret %s; delete it to get a new one: %w", k.Secret, err)
 	}
-	k.current.Store(&issued{certificate: certificate, authority: authority, hosts: hosts, renewAt: time.Now().Add(servingLife / 2)})
+	k.current.Store(&issued{
+		certificate: certificate,
+		authority:   authority,
+		hosts:       hosts,
+		renewAt:     time.Now().Add(servingLife / 2),
+	})
 	return nil
 }
 
+// authority returns the Secret, which it creates if there is none.
 func (k *Keeper) authority(ctx context.Context) (*corev1.Secret, error) {
 	secret := &corev1.Secret{}
 	if err := k.Client.Get(ctx, k.Secret, secret); !apierrors.IsNotFound(err) {
@@ -127,7 +161,9 @@ func (k *Keeper) authority(ctx context.Context) (*corev1.Secret, error) {
 	if err != nil {
 		return nil, err
 	}
-	secret.Namespace, secret.Name, secret.Type = k.Secret.Namespace, k.Secret.Name, corev1.SecretTypeTLS
+	secret.Namespace = k.Secret.Namespace
+	secret.Name = k.Secret.Name
+	secret.Type = corev1.SecretTypeTLS
 	secret.Data = map[string][]byte{corev1.TLSCertKey: certificate, corev1.TLSPrivateKeyKey: key}
 	return secret, k.Client.Create(ctx, secret)
 }

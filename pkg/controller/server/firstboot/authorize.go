@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	// maxReviews keeps strangers from loading the API server through us.
+	// maxReviews keeps strangers from loading the API server through this server.
 	maxReviews = 16
 	maxToken   = 16 << 10
 )
@@ -29,38 +29,38 @@ var (
 	errNotAllowed = &refusal{http.StatusForbidden, "this token may not get that config"}
 )
 
-// gate has the API server judge requests. It keeps no verdict, so a revoked token
+// authorizer has the API server judge requests. It keeps no verdict, so a revoked token
 // stops working as soon as the API server says so.
-type gate struct {
-	live    client.Client
-	slots   *semaphore.Weighted
-	flights singleflight.Group
+type authorizer struct {
+	live  client.Client
+	slots *semaphore.Weighted
+	calls singleflight.Group
 }
 
-func newGate(live client.Client) *gate {
-	return &gate{live: live, slots: semaphore.NewWeighted(maxReviews)}
+func newAuthorizer(live client.Client) *authorizer {
+	return &authorizer{live: live, slots: semaphore.NewWeighted(maxReviews)}
 }
 
-// admit returns the user who may get a pool's config with an Authorization header.
-func (g *gate) admit(ctx context.Context, header, pool string) (string, error) {
+// authorize returns the user who may get a pool's config with an Authorization header.
+func (a *authorizer) authorize(ctx context.Context, header, pool string) (string, error) {
 	scheme, token, _ := strings.Cut(header, " ")
 	if !strings.EqualFold(scheme, "Bearer") || token == "" || len(token) > maxToken {
 		return "", errNoToken
 	}
 	// Machines that boot together share a token, and so one review.
-	return shared(ctx, &g.flights, pool+" "+token, func(ctx context.Context) (string, error) {
-		if err := g.slots.Acquire(ctx, 1); err != nil {
+	return runShared(ctx, &a.calls, pool+" "+token, func(ctx context.Context) (string, error) {
+		if err := a.slots.Acquire(ctx, 1); err != nil {
 			return "", fmt.Errorf("wait to review a token: %w", err)
 		}
-		defer g.slots.Release(1)
+		defer a.slots.Release(1)
 		// At a high verbosity the client would log the request, token and all.
-		return g.review(klog.NewContext(ctx, klog.Logger{}), token, pool)
+		return a.review(klog.NewContext(ctx, klog.Logger{}), token, pool)
 	})
 }
 
-func (g *gate) review(ctx context.Context, token, pool string) (string, error) {
+func (a *authorizer) review(ctx context.Context, token, pool string) (string, error) {
 	identity := &authenticationv1.TokenReview{Spec: authenticationv1.TokenReviewSpec{Token: token}}
-	if err := g.live.Create(ctx, identity); err != nil {
+	if err := a.live.Create(ctx, identity); err != nil {
 		return "", fmt.Errorf("review a token: %w", err)
 	}
 	if !identity.Status.Authenticated {
@@ -68,15 +68,23 @@ func (g *gate) review(ctx context.Context, token, pool string) (string, error) {
 	}
 	user := identity.Status.User
 	access := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
-		User: user.Username, UID: user.UID, Groups: user.Groups, Extra: map[string]authorizationv1.ExtraValue{},
+		User:   user.Username,
+		UID:    user.UID,
+		Groups: user.Groups,
+		Extra:  map[string]authorizationv1.ExtraValue{},
 		ResourceAttributes: &authorizationv1.ResourceAttributes{
-			Verb: "get", Group: mcv1.Group, Version: mcv1.GroupVersion.Version, Resource: ignition.Resource, Subresource: ignition.Subresource, Name: pool,
+			Verb:        "get",
+			Group:       mcv1.Group,
+			Version:     mcv1.GroupVersion.Version,
+			Resource:    ignition.Resource,
+			Subresource: ignition.Subresource,
+			Name:        pool,
 		},
 	}}
 	for key, values := range user.Extra {
 		access.Spec.Extra[key] = authorizationv1.ExtraValue(values)
 	}
-	if err := g.live.Create(ctx, access); err != nil {
+	if err := a.live.Create(ctx, access); err != nil {
 		return user.Username, fmt.Errorf("review a user's rights: %w", err)
 	}
 	if !access.Status.Allowed {

@@ -22,14 +22,14 @@ import (
 const (
 	// keptConfigs is how many encodings, each of one config in one version, stay in memory.
 	keptConfigs = 32
-	// patience is just under the 10 s that Ignition waits for an answer to begin.
-	patience = 9 * time.Second
-	// sendTime allows for the largest config on a slow link.
-	sendTime = 5 * time.Minute
+	// answerTimeout is just under the 10 s that Ignition waits for an answer to begin.
+	answerTimeout = 9 * time.Second
+	// sendTimeout allows for the largest config on a slow link.
+	sendTimeout = 5 * time.Minute
 )
 
 // refusal is an answer for the client to read. Ignition gives up for good on any 4xx
-// and retries every 5xx, so whatever may pass with time must be the latter.
+// and retries every 5xx, so a problem that time may cure must be a 5xx.
 type refusal struct {
 	status  int
 	message string
@@ -40,17 +40,18 @@ func (r *refusal) Error() string { return r.message }
 var errUnavailable = &refusal{http.StatusServiceUnavailable, "cannot answer now; try again"}
 
 type server struct {
-	gate   *gate
-	pools  client.Reader
-	view   *view.View
-	events pass.Events
+	authorizer *authorizer
+	pools      client.Reader
+	view       *view.View
+	events     pass.Events
 
 	encoded *lru.Cache
-	flights singleflight.Group
+	calls   singleflight.Group
 }
 
 func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(sendTime)) // every real connection has deadlines
+	// Only a connection without deadlines could refuse, and every real connection has them.
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(sendTimeout))
 	w.Header().Set("Cache-Control", "no-store")
 	w.Header().Set("Connection", "close") // a machine asks once, and others may be waiting for its place
 	pool := r.PathValue("pool")
@@ -59,11 +60,12 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	log := klog.Background().WithValues("pool", pool, "client", r.RemoteAddr)
-	user, err := s.gate.admit(r.Context(), r.Header.Get("Authorization"), pool)
-	var config *encoding
-	if err == nil {
-		config, err = s.config(r.Context(), pool, r.Header.Get("Accept"))
+	user, err := s.authorizer.authorize(r.Context(), r.Header.Get("Authorization"), pool)
+	if err != nil {
+		refuse(w, log, user, err)
+		return
 	}
+	config, err := s.config(r.Context(), pool, r.Header.Get("Accept"))
 	if err != nil {
 		refuse(w, log, user, err)
 		return
@@ -75,11 +77,12 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func refuse(w http.ResponseWriter, log klog.Logger, user string, err error) {
-	answer := errUnavailable
+	answer, isRefusal := errors.AsType[*refusal](err)
 	switch {
-	case !errors.As(err, &answer):
+	case !isRefusal:
+		answer = errUnavailable
 		log.Error(err, "Cannot serve a first-boot config")
-	case answer == errNoToken: // anyone can cause it, so it must not fill the log
+	case answer == errNoToken: // anyone can send such a request, so it must not fill the log
 		log.V(1).Info("Refused a first-boot request with no valid token")
 		w.Header().Set("WWW-Authenticate", "Bearer")
 	default:
@@ -108,20 +111,24 @@ func (s *server) config(ctx context.Context, poolName, accept string) (*encoding
 	name := pool.Status.Configuration.Name
 	// A right to one pool's config must not reach another's through a written status.
 	if owner, _ := mcv1.RenderedPool(name); owner != poolName {
-		return nil, &refusal{http.StatusServiceUnavailable, "pool " + poolName + " does not exist, or has not completed a config yet"}
+		message := "pool " + poolName + " does not exist, or has not completed a config yet"
+		return nil, &refusal{http.StatusServiceUnavailable, message}
 	}
 	config, err := s.encode(ctx, name, version)
-	if err == nil && config.err != nil {
-		// Ignition shows no body, so the admin has to learn of it here.
+	if err != nil {
+		return nil, err
+	}
+	if config.err != nil {
+		// Ignition does not show an answer's body, so the admin learns the cause from an event.
 		s.events.Warn(&pool, "FirstBootFailed", config.err.Error())
 		return nil, &refusal{http.StatusInternalServerError, config.err.Error()}
 	}
-	return config, err
+	return config, nil
 }
 
 func (s *server) encode(ctx context.Context, name string, version *ignition.Version) (*encoding, error) {
 	key := name + " " + version.String()
-	return shared(ctx, &s.flights, key, func(ctx context.Context) (*encoding, error) {
+	return runShared(ctx, &s.calls, key, func(ctx context.Context) (*encoding, error) {
 		if kept, ok := s.encoded.Get(key); ok {
 			return kept.(*encoding), nil
 		}
@@ -137,11 +144,13 @@ func (s *server) encode(ctx context.Context, name string, version *ignition.Vers
 	})
 }
 
-// shared runs do once for all who ask at the same time. It does not end with the
-// request that happened to start it.
-func shared[T any](ctx context.Context, flights *singleflight.Group, key string, do func(context.Context) (T, error)) (T, error) {
-	result, err, _ := flights.Do(key, func() (any, error) {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+// runShared runs do once for all who ask with a key at the same time. The run does not end
+// with the request that happened to start it, since the other requests still wait.
+func runShared[T any](
+	ctx context.Context, calls *singleflight.Group, key string, do func(context.Context) (T, error),
+) (T, error) {
+	result, err, _ := calls.Do(key, func() (any, error) {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), answerTimeout)
 		defer cancel()
 		return do(ctx)
 	})

@@ -37,7 +37,8 @@ func Setup(mgr manager.Manager, v *view.View, address, publicURL, namespace stri
 	if address == "" {
 		return errors.New("--first-boot-url needs --first-boot-bind-address")
 	}
-	if err := errors.Join(authenticationv1.AddToScheme(mgr.GetScheme()), authorizationv1.AddToScheme(mgr.GetScheme())); err != nil {
+	scheme := mgr.GetScheme()
+	if err := errors.Join(authenticationv1.AddToScheme(scheme), authorizationv1.AddToScheme(scheme)); err != nil {
 		return err
 	}
 	live, err := certs.NewClient(mgr)
@@ -48,17 +49,26 @@ func Setup(mgr manager.Manager, v *view.View, address, publicURL, namespace stri
 		Client: live,
 		Secret: client.ObjectKey{Namespace: namespace, Name: secretName},
 		Announce: func(ctx context.Context, authority []byte) ([]string, error) {
-			endpoint := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: ignition.EndpointName}}
-			_, err := controllerutil.CreateOrUpdate(ctx, live, endpoint, func() error {
-				endpoint.Data = map[string]string{ignition.URLKey: public.String(), ignition.AuthorityKey: string(authority)}
-				return nil
-			})
-			return []string{public.Hostname()}, err
+			return []string{public.Hostname()}, publishEndpoint(ctx, live, namespace, public.String(), authority)
 		},
 	}
 	routes := http.NewServeMux()
 	routes.Handle("GET /config/{pool}", &server{
-		gate: newGate(live), pools: mgr.GetCache(), view: v, events: pass.NewEvents(mgr, "Serve"), encoded: lru.New(keptConfigs),
+		authorizer: newAuthorizer(live),
+		pools:      mgr.GetCache(),
+		view:       v,
+		events:     pass.NewEvents(mgr, "Serve"),
+		encoded:    lru.New(keptConfigs),
 	})
 	return keeper.Serve(mgr, "first-boot", address, routes)
+}
+
+// publishEndpoint writes the ConfigMap from which laminate pointer takes the URL and the authority.
+func publishEndpoint(ctx context.Context, live client.Client, namespace, url string, authority []byte) error {
+	endpoint := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: ignition.EndpointName}}
+	_, err := controllerutil.CreateOrUpdate(ctx, live, endpoint, func() error {
+		endpoint.Data = map[string]string{ignition.URLKey: url, ignition.AuthorityKey: string(authority)}
+		return nil
+	})
+	return err
 }

@@ -22,7 +22,8 @@ type reviewer struct{ view *view.View }
 // only a warning, because the next object of the same apply may put it right.
 func (r reviewer) Handle(ctx context.Context, request admission.Request) admission.Response {
 	kind, known := evaluate.ObjectKinds()[request.Kind.Kind]
-	if !known || request.SubResource != "" || len(request.Object.Raw) == 0 || isSameIntent(request.OldObject.Raw, request.Object.Raw) {
+	writesObject := request.SubResource == "" && len(request.Object.Raw) > 0
+	if !known || !writesObject || keepsSpecAndSuffix(request.OldObject.Raw, request.Object.Raw) {
 		return admission.Allowed("")
 	}
 	object := kind.New()
@@ -34,7 +35,7 @@ func (r reviewer) Handle(ctx context.Context, request admission.Request) admissi
 	}
 	object.SetGeneration(0) // this spec is not stored, and may never be
 	snapshot, err := r.view.CachedSnapshot(ctx)
-	if err != nil {
+	if err != nil { // the checks of the object alone can still run
 		snapshot = evaluate.New(evaluate.Objects{}, nil)
 	}
 	return review(finding.Object{Kind: request.Kind.Kind, Name: object.GetName()}, object, snapshot)
@@ -47,23 +48,30 @@ func review(id finding.Object, object metav1.Object, snapshot *evaluate.Snapshot
 	response := admission.Allowed("")
 	for _, found := range evaluate.Converged(snapshot.Objects.With(object), snapshot).Findings() {
 		if found.Object == id || found.Mentions(id) {
-			// A warning travels in an HTTP header, and the API server drops one with a control character.
-			response.Warnings = append(response.Warnings, strings.ReplaceAll(strings.Trim(strconv.QuoteToGraphic(found.String()), `"`), `\"`, `"`))
+			response.Warnings = append(response.Warnings, escapeControls(found.String()))
 		}
 	}
 	return response
 }
 
-// isSameIntent reports an update that leaves alone the spec and the suffix. An object that
-// is already invalid must still be able to lose a finalizer, or to be pinned by a rollback.
-func isSameIntent(old, next []byte) bool {
-	type intent struct {
+// escapeControls writes control characters as Go does, such as \n. A warning travels in an
+// HTTP header, and the API server drops a warning that has a control character.
+func escapeControls(text string) string {
+	escaped := strings.Trim(strconv.QuoteToGraphic(text), `"`)
+	return strings.ReplaceAll(escaped, `\"`, `"`)
+}
+
+// keepsSpecAndSuffix reports an update that changes neither the spec, a pool's target aside,
+// nor the suffix, other than by dropping it. An object that is already invalid must still be
+// able to lose a finalizer, or to be pinned by a rollback.
+func keepsSpecAndSuffix(old, next []byte) bool {
+	type object struct {
 		Metadata struct {
 			Annotations map[string]string `json:"annotations"`
 		} `json:"metadata"`
 		Spec map[string]any `json:"spec"`
 	}
-	var before, after intent
+	var before, after object
 	if utiljson.Unmarshal(old, &before) != nil || utiljson.Unmarshal(next, &after) != nil {
 		return false
 	}
@@ -71,5 +79,6 @@ func isSameIntent(old, next []byte) bool {
 	delete(after.Spec, "configuration")
 	suffixBefore, hadSuffix := before.Metadata.Annotations[mcv1.SuffixAnnotation]
 	suffixAfter, hasSuffix := after.Metadata.Annotations[mcv1.SuffixAnnotation]
-	return reflect.DeepEqual(before.Spec, after.Spec) && (!hasSuffix || hadSuffix && suffixBefore == suffixAfter)
+	setsNewSuffix := hasSuffix && (!hadSuffix || suffixBefore != suffixAfter)
+	return reflect.DeepEqual(before.Spec, after.Spec) && !setsNewSuffix
 }

@@ -39,20 +39,24 @@ func Setup(mgr manager.Manager, v *view.View, address, namespace string) error {
 		return err
 	}
 	keeper := &certs.Keeper{
-		Client:   live,
-		Secret:   client.ObjectKey{Namespace: namespace, Name: secretName},
-		Announce: func(ctx context.Context, authority []byte) ([]string, error) { return register(ctx, live, authority) },
+		Client: live,
+		Secret: client.ObjectKey{Namespace: namespace, Name: secretName},
+		Announce: func(ctx context.Context, authority []byte) ([]string, error) {
+			return register(ctx, live, authority)
+		},
 	}
 	return keeper.Serve(mgr, "webhook", address, &admission.Webhook{Handler: reviewer{view: v}})
 }
 
-// register makes the API server trust the authority, and returns the names that it calls.
+// register makes the API server trust the authority, and returns the host names by which the
+// API server calls the webhook.
 func register(ctx context.Context, live client.Client, authority []byte) (hosts []string, err error) {
 	var configuration admissionv1.ValidatingWebhookConfiguration
 	if err := live.Get(ctx, client.ObjectKey{Name: configurationName}, &configuration); err != nil {
 		return nil, fmt.Errorf("get the webhook's configuration: %w", err)
 	}
-	patch, trusted := pass.From(configuration.DeepCopy()), true
+	patch := pass.From(configuration.DeepCopy())
+	trusted := true
 	for i := range configuration.Webhooks {
 		target := &configuration.Webhooks[i].ClientConfig
 		trusted = trusted && bytes.Equal(target.CABundle, authority)

@@ -74,7 +74,10 @@ func dist(ctx context.Context, version string, platforms []string, dir string) e
 	if err != nil {
 		return err
 	}
-	return errors.Join(release.WriteChecksums(filepath.Join(dir, "SHA256SUMS"), archives), release.WriteImage(filepath.Join(dir, "image"), index, version))
+	return errors.Join(
+		release.WriteChecksums(filepath.Join(dir, "SHA256SUMS"), archives),
+		release.WriteImage(filepath.Join(dir, "image"), index, version),
+	)
 }
 
 func push(ctx context.Context, version string, platforms []string, image string) error {
@@ -87,7 +90,8 @@ func push(ctx context.Context, version string, platforms []string, image string)
 		return err
 	}
 	defer os.RemoveAll(dir)
-	builds, err := compile(ctx, version, slices.DeleteFunc(platforms, func(p string) bool { return !release.Platform(p).IsLinux() }), dir)
+	linux := slices.DeleteFunc(platforms, func(p string) bool { return !release.Platform(p).IsLinux() })
+	builds, err := compile(ctx, version, linux, dir)
 	if err != nil {
 		return err
 	}
@@ -96,8 +100,9 @@ func push(ctx context.Context, version string, platforms []string, image string)
 		return err
 	}
 	pushed, err := release.Push(ctx, index, to)
-	if err == nil {
-		fmt.Println(pushed)
+	if err != nil {
+		return err
 	}
-	return err
+	fmt.Println(pushed)
+	return nil
 }

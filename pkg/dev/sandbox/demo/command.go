@@ -1,4 +1,5 @@
-// Package demo runs the real controller and agents on a local cluster, to tell a short story or to be played with.
+// Package demo runs the real controller and agents on a local cluster, to tell a short story
+// or to be played with. It touches only that cluster and its directory, and is not shipped.
 package demo
 
 import (
@@ -29,7 +30,8 @@ func NewCommand(out io.Writer) *cobra.Command {
 	}, &cobra.Command{
 		Use: "up", Short: "Keep the cluster running for your own kubectl, until Ctrl-C", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return run(cmd.Context(), out, sandbox.Options{Controllers: []string{"garbagecollector", "disruption"}}, (*site).stayUp)
+			opts := sandbox.Options{Controllers: []string{"garbagecollector", "disruption"}}
+			return run(cmd.Context(), out, opts, (*site).stayUp)
 		},
 	})
 	return root
@@ -46,7 +48,8 @@ func run(ctx context.Context, out io.Writer, opts sandbox.Options, use func(*sit
 		return err
 	}
 	s := &site{Cluster: cluster, out: out, bin: filepath.Dir(self)}
-	if err = s.start(ctx); err == nil {
+	err = s.start(ctx)
+	if err == nil {
 		fmt.Fprint(out, "Each node is a real laminate-agent on a directory of its own. Their services are\n"+
 			"simulated: no kubelet or runtime runs, and restarts and reboots are only recorded.\n")
 		err = use(s, ctx)
@@ -83,7 +86,8 @@ func (s *site) stayUp(ctx context.Context) error {
 	if err := errors.Join(os.Mkdir(tools, 0o755), os.Symlink(kubectl, filepath.Join(tools, "kubectl"))); err != nil {
 		return err
 	}
-	fmt.Fprintf(s.out, instructions, quote(s.Kubeconfig), quote(s.bin), quote(tools), filepath.Dir(s.nodes[0].Root), s.controller.LogPath)
+	nodeFiles := filepath.Dir(s.nodes[0].Root)
+	fmt.Fprintf(s.out, instructions, quote(s.Kubeconfig), quote(s.bin), quote(tools), nodeFiles, s.controller.LogPath)
 	select {
 	case <-ctx.Done():
 		return nil

@@ -34,7 +34,10 @@ var fleet = []struct {
 	pool string
 	node sandbox.NodeOptions
 }{
-	{v1.MasterPool, sandbox.NodeOptions{Name: "control-plane-1", Labels: map[string]string{"node-role.kubernetes.io/control-plane": ""}}},
+	{v1.MasterPool, sandbox.NodeOptions{
+		Name:   "control-plane-1",
+		Labels: map[string]string{"node-role.kubernetes.io/control-plane": ""},
+	}},
 	{v1.WorkerPool, sandbox.NodeOptions{Name: "worker-1"}},
 	{v1.WorkerPool, sandbox.NodeOptions{Name: "worker-2"}},
 }
@@ -64,7 +67,7 @@ func (s *site) start(ctx context.Context) error {
 	return s.awaitPools(ctx)
 }
 
-// startController gives it the rights and the webhook that an installation does.
+// startController runs the controller with the rights and the webhook of an installation.
 func (s *site) startController(ctx context.Context) error {
 	kubeconfig, err := s.AsController(s.Kubeconfig)
 	if err != nil {
@@ -74,7 +77,8 @@ func (s *site) startController(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if s.controller, err = s.Run(filepath.Join(s.bin, "laminate-controller"), "--kubeconfig", kubeconfig, webhook); err != nil {
+	s.controller, err = s.Run(filepath.Join(s.bin, "laminate-controller"), "--kubeconfig", kubeconfig, webhook)
+	if err != nil {
 		return err
 	}
 	return s.await(ctx, func() error { return s.CheckWebhook(ctx) })
@@ -86,7 +90,8 @@ func (s *site) awaitPools(ctx context.Context) error {
 	})
 }
 
-// checkUpdated returns nil once the pool's target has that many layers, and all its nodes run it.
+// checkUpdated returns nil once the pool's target has that many layers, and all the
+// pool's nodes run the target.
 func (s *site) checkUpdated(ctx context.Context, name string, layers int) error {
 	var pool v1.MachineConfigPool
 	if err := s.Client.Get(ctx, client.ObjectKey{Name: name}, &pool); err != nil {
@@ -94,7 +99,8 @@ func (s *site) checkUpdated(ctx context.Context, name string, layers int) error 
 	}
 	target := pool.Spec.Configuration
 	if target.Name == "" || len(target.Source) != layers {
-		return fmt.Errorf("pool %s has target %q, of %d layers and not %d", name, target.Name, len(target.Source), layers)
+		return fmt.Errorf("pool %s has target %q, of %d layers and not %d",
+			name, target.Name, len(target.Source), layers)
 	}
 	for _, node := range s.nodes {
 		if node.pool == name {
@@ -111,10 +117,11 @@ func (s *site) checkUpdated(ctx context.Context, name string, layers int) error 
 
 func (s *site) await(ctx context.Context, check func() error) error {
 	var last error
-	err := wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, 2*time.Minute, true, func(context.Context) (bool, error) {
+	passes := func(context.Context) (bool, error) {
 		last = check()
 		return last == nil, s.checkRunning()
-	})
+	}
+	err := wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, 2*time.Minute, true, passes)
 	if errors.Is(err, context.DeadlineExceeded) {
 		return fmt.Errorf("gave up waiting: %w\n%s", last, s.controller.LogTail())
 	}

@@ -85,10 +85,10 @@ func (s *site) create(ctx context.Context, config *v1.ContainerRuntimeConfig) er
 	return s.Client.Create(ctx, config)
 }
 
-// show waits until the nodes run that many CRs, and prints the way from those to the nodes' files.
+// show waits until the nodes run that many CRs, and prints the way from the CRs to the nodes' files.
 func (s *site) show(ctx context.Context, count int) error {
 	var configs v1.ContainerRuntimeConfigList
-	if err := s.await(ctx, func() error {
+	err := s.await(ctx, func() error {
 		if err := errors.Join(s.checkUpdated(ctx, v1.WorkerPool, count), s.Client.List(ctx, &configs)); err != nil {
 			return err
 		}
@@ -96,7 +96,8 @@ func (s *site) show(ctx context.Context, count int) error {
 			return errors.New("a deleted ContainerRuntimeConfig is still there")
 		}
 		return nil
-	}); err != nil {
+	})
+	if err != nil {
 		return err
 	}
 	target, settings, err := s.Target(ctx, v1.WorkerPool)
