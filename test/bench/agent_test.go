@@ -9,9 +9,7 @@ import (
 
 	ign "github.com/coreos/ignition/v2/config/v3_5/types"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/laminate-project/laminate/pkg/agent/system"
 	v1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
@@ -32,7 +30,8 @@ func smallFiles(count int) shape {
 		config := &rendered.Config{OnChange: needsNothing("/etc/many")}
 		for i := range count {
 			config.Files = append(config.Files, rendered.File{
-				Node: ign.Node{Path: fmt.Sprintf("/etc/many/%03d/%04d", i/20, i)}, Contents: bytes.Repeat(fmt.Appendf(nil, "%04d\n", i), 205),
+				Node:     ign.Node{Path: fmt.Sprintf("/etc/many/%03d/%04d", i/20, i)},
+				Contents: bytes.Repeat(fmt.Appendf(nil, "%04d\n", i), 205),
 			})
 		}
 		config.Files[0].Contents = fmt.Append(nil, revision)
@@ -45,7 +44,8 @@ func largeFiles(revision int) *rendered.Config {
 	config := &rendered.Config{OnChange: needsNothing("/etc/large")}
 	for i, seed := range []int{4 + revision, 1, 2, 3} {
 		config.Files = append(config.Files, rendered.File{
-			Node: ign.Node{Path: fmt.Sprint("/etc/large/", i)}, Contents: bytes.Repeat(fmt.Appendf(nil, "%015d\n", seed), 1<<18-64),
+			Node:     ign.Node{Path: fmt.Sprint("/etc/large/", i)},
+			Contents: bytes.Repeat(fmt.Appendf(nil, "%015d\n", seed), 1<<18-64),
 		})
 	}
 	return config
@@ -56,11 +56,15 @@ func manyUnits(revision int) *rendered.Config {
 	config := &rendered.Config{}
 	for i := range 500 {
 		name := fmt.Sprintf("unit-%03d.service", i)
+		contents := fmt.Sprintf("[Service]\nExecStart=/bin/sleep %d\n[Install]\nWantedBy=multi-user.target\n", i)
 		config.Units = append(config.Units, ign.Unit{
-			Name: name, Enabled: new(i%10 != 9), Contents: new(fmt.Sprintf("[Service]\nExecStart=/bin/sleep %d\n[Install]\nWantedBy=multi-user.target\n", i)),
-			Dropins: []ign.Dropin{{Name: "a.conf", Contents: new("[Service]\nNice=1\n")}},
+			Name:     name,
+			Enabled:  new(i%10 != 9),
+			Contents: &contents,
+			Dropins:  []ign.Dropin{{Name: "a.conf", Contents: new("[Service]\nNice=1\n")}},
 		})
-		config.OnChange = append(config.OnChange, v1.ChangeRule{Unit: name, Actions: []v1.Action{{Type: v1.ActionRestart, Restart: &v1.Service{ServiceName: name}}}})
+		restart := v1.Action{Type: v1.ActionRestart, Restart: &v1.Service{ServiceName: name}}
+		config.OnChange = append(config.OnChange, v1.ChangeRule{Unit: name, Actions: []v1.Action{restart}})
 	}
 	config.Units[0].Dropins[0].Contents = new(fmt.Sprintf("[Service]\nEnvironment=REVISION=%d\n", revision))
 	return config
@@ -76,17 +80,15 @@ type timedAgent struct {
 func startAgent(b *testing.B) timedAgent {
 	harness.CleanUpAfter(b)
 	node := harness.NewSoloNode(b, "solo").Start()
-	nodes, err := harness.Cluster(b).Client.Watch(b.Context(), &corev1.NodeList{}, &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}})
-	harness.Must(b, err)
-	b.Cleanup(nodes.Stop)
-	return timedAgent{node, b, nodes}
+	return timedAgent{SoloNode: node, b: b, nodes: watchAll(b, &corev1.NodeList{})}
 }
 
-// time is from the write of desiredConfig until a watch sees the attempt end, which must be in a state.
+// time measures from the write of desiredConfig until a watch sees the attempt end. The attempt
+// must end in the given state.
 func (a timedAgent) time(config *rendered.Config, state string) time.Duration {
 	name := a.Publish(config)
 	a.Allow(name)
-	time.Sleep(rest)
+	time.Sleep(roundGap)
 	start := time.Now()
 	a.Annotate(v1.DesiredConfigAnnotation, name)
 	for event := range a.nodes.ResultChan() {
@@ -94,7 +96,9 @@ func (a timedAgent) time(config *rendered.Config, state string) time.Duration {
 		if !ok {
 			break
 		}
-		if seen := node.Annotations; seen[v1.DesiredConfigAnnotation] == name && seen[v1.LastAttemptAnnotation] == v1.Attempt(seen) && seen[v1.StateAnnotation] != v1.StateWorking {
+		seen := node.Annotations
+		attempted := seen[v1.DesiredConfigAnnotation] == name && seen[v1.LastAttemptAnnotation] == v1.Attempt(seen)
+		if attempted && seen[v1.StateAnnotation] != v1.StateWorking {
 			if seen[v1.StateAnnotation] != state {
 				a.b.Fatalf("the node is %s: %s", seen[v1.StateAnnotation], seen[v1.ReasonAnnotation])
 			}
@@ -114,7 +118,8 @@ func (a timedAgent) report(name string, rounds int, round func(i int) time.Durat
 
 // reportIdle watches the agent do nothing for ten seconds.
 func (a timedAgent) reportIdle() {
-	time.Sleep(3 * time.Second)
+	// A second after its last pass the agent frees memory, so a shorter lull is not yet idleness.
+	awaitIdleFor(a.b, a.Agent, 2*time.Second)
 	a.Proxy.Reset()
 	before := a.Agent.Usage(a.b)
 	time.Sleep(10 * time.Second)
@@ -126,7 +131,8 @@ func (a timedAgent) reportIdle() {
 
 // BenchmarkAgentOneFile times the change of one file in 500.
 func BenchmarkAgentOneFile(b *testing.B) {
-	agent, config := startAgent(b), smallFiles(500)
+	agent := startAgent(b)
+	config := smallFiles(500)
 	agent.time(config(0), v1.StateDone)
 	agent.report("apply", 15, func(i int) time.Duration { return agent.time(config(i+1), v1.StateDone) })
 }
@@ -139,7 +145,7 @@ func BenchmarkAgentIdle(b *testing.B) {
 }
 
 // BenchmarkAgentShapes times a first apply, a change of one item, such a change that is
-// rolled back, and the removal of everything. Before that last it watches the idle agent.
+// rolled back, and the removal of everything. Before the removal it watches the idle agent.
 func BenchmarkAgentShapes(b *testing.B) {
 	for _, c := range []struct {
 		name   string
@@ -152,9 +158,11 @@ func BenchmarkAgentShapes(b *testing.B) {
 			agent.Write(system.FailFile, "kubelet.service "+rendered.KubeletFile)
 			agent.report("rollback", 3, func(i int) time.Duration {
 				config := c.config(i + 10)
-				// Its path sorts before those of the shapes.
+				const kubelet = "apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\nmaxPods: 200\n"
+				// The kubelet's file sorts before the files of the shapes.
 				config.Files = slices.Insert(config.Files, 0, rendered.File{
-					Node: ign.Node{Path: rendered.KubeletFile}, Contents: []byte("apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\nmaxPods: 200\n"),
+					Node:     ign.Node{Path: rendered.KubeletFile},
+					Contents: []byte(kubelet),
 				})
 				return agent.time(config, v1.StateDegraded)
 			})

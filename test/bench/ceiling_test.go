@@ -22,7 +22,8 @@ func BenchmarkCeiling(b *testing.B) {
 	f.createPools()
 	f.createConfigs()
 	f.watch()
-	controller, start := harness.StartController(b, cluster.Kubeconfig), time.Now()
+	controller := harness.StartController(b, cluster.Kubeconfig)
+	start := time.Now()
 	f.awaitAll()
 	reportTime(b, "first-render", time.Since(start))
 	controller.Kill()
@@ -54,7 +55,9 @@ func BenchmarkCeiling(b *testing.B) {
 	awaitIdle(b, controller)
 	wide := harness.KubeletConfig("wide", "", "podPidsLimit: 4096")
 	wide.Spec.MachineConfigPoolSelector = harness.Selecting("fleet")
-	f.configs, f.final, start = f.configs+f.pools, map[string]string{}, time.Now()
+	f.configs += f.pools // the wide CR adds a layer to each pool
+	clear(f.final)
+	start = time.Now()
 	harness.Create(b, wide)
 	f.awaitAll()
 	reportTime(b, "CR-on-every-pool", time.Since(start))
@@ -90,11 +93,14 @@ func reportWebhook(b *testing.B, object client.Object) {
 
 func reportHeartbeats(b *testing.B, controller harness.Process, metrics harness.Metrics) {
 	const heartbeats = 500
-	passes, cpu := metrics.Passes(b), controller.Usage(b).CPU
+	const heartbeat = `{"status":{"conditions":[{"type":"Ready","lastHeartbeatTime":%q}]}}`
+	passes := metrics.Passes(b)
+	cpu := controller.Usage(b).CPU
 	for i := range heartbeats {
-		beat := fmt.Appendf(nil, `{"status":{"conditions":[{"type":"Ready","lastHeartbeatTime":%q}]}}`, time.Now().UTC().Format(time.RFC3339))
+		now := time.Now().UTC().Format(time.RFC3339)
+		beat := client.RawPatch(types.StrategicMergePatchType, fmt.Appendf(nil, heartbeat, now))
 		node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprintf("node-%04d", i)}}
-		harness.Must(b, harness.Cluster(b).Client.Status().Patch(b.Context(), node, client.RawPatch(types.StrategicMergePatchType, beat)))
+		harness.Must(b, harness.Cluster(b).Client.Status().Patch(b.Context(), node, beat))
 	}
 	awaitIdle(b, controller)
 	b.ReportMetric(float64((controller.Usage(b).CPU-cpu).Microseconds())/heartbeats, "CPU-µs/heartbeat")

@@ -36,14 +36,15 @@ func timeCommand(b *testing.B, rounds int, metric, want string, args ...string) 
 }
 
 // BenchmarkOfflineCommands reads a repository of layers and five KubeletConfigs. The plan
-// compares it with a copy in which one of those differs.
+// compares the repository with a copy in which one KubeletConfig differs.
 func BenchmarkOfflineCommands(b *testing.B) {
 	harness.Binary(b, "laminate")
 	for _, layers := range []int{25, 1000} {
 		b.Run(fmt.Sprint("objects=", layers+5), func(b *testing.B) {
 			old, next := writeLayers(b, layers), b.TempDir()
 			for i := range 5 {
-				writeManifest(b, old, harness.KubeletConfig(fmt.Sprint("pods-", i), v1.WorkerPool, fmt.Sprint("maxPods: ", 200+i)))
+				config := harness.KubeletConfig(fmt.Sprint("pods-", i), v1.WorkerPool, fmt.Sprint("maxPods: ", 200+i))
+				writeManifest(b, old, config)
 			}
 			harness.Must(b, os.CopyFS(next, os.DirFS(old)))
 			writeManifest(b, next, harness.KubeletConfig("pods-4", v1.WorkerPool, "maxPods: 300"))
@@ -70,13 +71,9 @@ func BenchmarkCommandsOnFleet(b *testing.B) {
 		b.Run(shape.name, func(b *testing.B) {
 			harness.CleanUpAfter(b)
 			poolOf := func(i int) string { return fmt.Sprintf("pool-%02d", i%shape.pools) }
-			layer := func(i int) client.Object {
-				return harness.FileLayer(fmt.Sprint("layer-", i), poolOf(i), fmt.Sprint("/etc/layer-", i), strings.Repeat(fmt.Sprintf("%07d\n", i), 256))
-			}
+			layer := func(i int) client.Object { return numberedLayer(i, poolOf(i), 256) }
 			createAll(b, shape.layers, layer)
-			createAll(b, shape.configs, func(i int) client.Object {
-				return harness.KubeletConfig(fmt.Sprint("config-", i), poolOf(i), fmt.Sprintf("staticPodURLHeader: {key-%d: [set]}", i))
-			})
+			createAll(b, shape.configs, func(i int) client.Object { return numberedConfig(i, poolOf(i)) })
 			createAll(b, shape.pools, func(i int) client.Object {
 				pool := harness.Pool(poolOf(i))
 				pool.Labels[harness.PoolLabel("all")] = ""
@@ -84,7 +81,8 @@ func BenchmarkCommandsOnFleet(b *testing.B) {
 			})
 			controller, _ := startFleet(b, shape.nodes)
 			controller.Kill()
-			same, added := b.TempDir(), writeManifest(b, b.TempDir(), harness.KubeletConfig("pids", "all", "podPidsLimit: 4096"))
+			added := writeManifest(b, b.TempDir(), harness.KubeletConfig("pids", "all", "podPidsLimit: 4096"))
+			same := b.TempDir()
 			for i := range shape.layers {
 				writeManifest(b, same, layer(i))
 			}

@@ -16,8 +16,8 @@ import (
 	"github.com/laminate-project/laminate/test/harness"
 )
 
-// rest lets the status writes that follow a render finish, so that each round starts at rest.
-const rest = 150 * time.Millisecond
+// roundGap paces the rounds. The status writes that follow one render are normally over by the next.
+const roundGap = 150 * time.Millisecond
 
 // smallCluster is two pools, a running controller, and a watch of the worker pool.
 type smallCluster struct {
@@ -38,14 +38,20 @@ func startSmallCluster(b *testing.B) *smallCluster {
 		client.MatchingFields{"metadata.name": worker.Name})
 	harness.Must(b, err)
 	b.Cleanup(pools.Stop)
-	c := &smallCluster{b: b, client: cluster.Client, pools: pools, controller: harness.StartController(b, cluster.Kubeconfig)}
+	c := &smallCluster{
+		b:          b,
+		client:     cluster.Client,
+		pools:      pools,
+		controller: harness.StartController(b, cluster.Kubeconfig),
+	}
 	c.awaitTarget(0)
 	return c
 }
 
 // awaitTarget returns when the watch sees a new target with that many layers.
 func (c *smallCluster) awaitTarget(layers int) {
-	for timeout := time.After(harness.Patience); ; {
+	timeout := time.After(harness.Patience)
+	for {
 		select {
 		case event := <-c.pools.ResultChan():
 			pool, ok := event.Object.(*v1.MachineConfigPool)
@@ -62,9 +68,21 @@ func (c *smallCluster) awaitTarget(layers int) {
 	}
 }
 
+// awaitStatuses returns once the statuses of the pool and of a CR tell of the latest edit.
+func (c *smallCluster) awaitStatuses(config string) {
+	harness.AwaitCompleted(c.b, v1.WorkerPool, len(c.target.Source))
+	harness.Await(c.b, config, "has a current status", func(config *v1.KubeletConfig) error {
+		status := config.ConfigStatus()
+		if status.ObservedGeneration != config.Generation || !status.Conditions.IsTrue(v1.ConditionApplied) {
+			return fmt.Errorf("generation %d has the status %v", config.Generation, status)
+		}
+		return nil
+	})
+}
+
 // timed measures from the start of the writes until the watch sees their target.
 func (c *smallCluster) timed(layers int, write func()) time.Duration {
-	time.Sleep(rest)
+	time.Sleep(roundGap)
 	start := time.Now()
 	write()
 	c.awaitTarget(layers)
@@ -74,9 +92,10 @@ func (c *smallCluster) timed(layers int, write func()) time.Duration {
 // bareWrites returns the three writes by which a controller answers the edit of a CR.
 func bareWrites(b *testing.B, pool string) func(round int) {
 	target := harness.MustGet[v1.MachineConfigPool](b, pool).Spec.Configuration
-	generated := harness.MustGet[v1.MachineConfig](b, target.Source[slices.IndexFunc(target.Source, func(layer corev1.ObjectReference) bool {
+	firstGenerated := slices.IndexFunc(target.Source, func(layer corev1.ObjectReference) bool {
 		return harness.GeneratedName.MatchString(layer.Name)
-	})].Name)
+	})
+	generated := harness.MustGet[v1.MachineConfig](b, target.Source[firstGenerated].Name)
 	rendered := harness.MustGet[v1.MachineConfig](b, target.Name)
 	return func(round int) {
 		name := v1.RenderedName(pool, fmt.Sprintf("%032x", round))
@@ -103,7 +122,7 @@ func BenchmarkEdit(b *testing.B) {
 
 	edited := medianOf(rounds, func(int) time.Duration { return c.timed(1, edit) })
 	usage := c.controller.Usage(b)
-	time.Sleep(rest)
+	c.awaitStatuses(config.Name)
 	c.controller.Kill()
 
 	proxy := harness.NewProxy(b, harness.Cluster(b).Config)
@@ -119,7 +138,12 @@ func BenchmarkEdit(b *testing.B) {
 	counted.Kill()
 
 	bare := bareWrites(b, v1.WorkerPool)
-	floor := medianOf(rounds, func(i int) time.Duration { return c.timed(1, func() { edit(); bare(i) }) })
+	floor := medianOf(rounds, func(i int) time.Duration {
+		return c.timed(1, func() {
+			edit()
+			bare(i)
+		})
+	})
 
 	reportTime(b, "edit", edited)
 	reportTime(b, "floor", floor)
@@ -138,7 +162,8 @@ func BenchmarkBurst(b *testing.B) {
 			var group errgroup.Group
 			for i := range size {
 				name := fmt.Sprintf("burst-%d-%d", round, i)
-				config := harness.KubeletConfig(name, v1.WorkerPool, fmt.Sprintf("staticPodURLHeader: {%s: [set]}", name))
+				settings := fmt.Sprintf("staticPodURLHeader: {%s: [set]}", name)
+				config := harness.KubeletConfig(name, v1.WorkerPool, settings)
 				group.Go(func() error { return c.client.Create(b.Context(), config) })
 			}
 			harness.Must(b, group.Wait())

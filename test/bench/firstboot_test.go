@@ -18,22 +18,24 @@ import (
 )
 
 // BenchmarkFirstBoot has 500 machines fetch, at once and each over a new connection,
-// a config that holds 1 MB that does not compress. The first of them has it encoded.
+// a config that holds 1 MB that does not compress. The first request has the config encoded.
 func BenchmarkFirstBoot(b *testing.B) {
 	const machines, size = 500, 1_000_000
 	contents := make([]byte, size)
 	_, _ = rand.Read(contents) // it never fails
 	harness.CleanUpAfter(b)
-	harness.Create(b, harness.Pool(v1.WorkerPool), harness.Layer("50-large", v1.WorkerPool,
-		fmt.Sprintf(`{ignition: {version: 3.5.0}, storage: {files: [{path: /opt/large, contents: {source: %q}}]}}`, rendered.DataURL(contents))))
+	const config = `{ignition: {version: 3.5.0}, storage: {files: [{path: /opt/large, contents: {source: %q}}]}}`
+	large := harness.Layer("50-large", v1.WorkerPool, fmt.Sprintf(config, rendered.DataURL(contents)))
+	harness.Create(b, harness.Pool(v1.WorkerPool), large)
 	server := harness.StartBootServer(b, harness.Cluster(b).Kubeconfig, "")
 	harness.AwaitCompleted(b, v1.WorkerPool, 1)
 	_, token := harness.Pointer(b, v1.WorkerPool)
-	time.Sleep(rest)
+	time.Sleep(roundGap)
 
 	// Linux then counts the peak from here.
 	harness.Must(b, os.WriteFile(fmt.Sprintf("/proc/%d/clear_refs", server.PID()), []byte("5"), 0))
-	before, start := server.Usage(b), time.Now()
+	before := server.Usage(b)
+	start := time.Now()
 	var fetches errgroup.Group
 	for range machines {
 		fetches.Go(func() error {

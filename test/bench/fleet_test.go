@@ -2,12 +2,9 @@ package bench
 
 import (
 	"fmt"
-	"slices"
-	"strings"
 	"testing"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -32,10 +29,7 @@ func (f *fleet) poolOf(i int) string { return fmt.Sprintf("pool-%02d", i%f.pools
 
 func (f *fleet) createPools() {
 	harness.CleanUpAfter(f.b)
-	createAll(f.b, f.layers, func(i int) client.Object {
-		name := fmt.Sprint("layer-", i)
-		return harness.FileLayer(name, f.poolOf(i), "/etc/"+name, strings.Repeat(fmt.Sprintf("%07d\n", i), f.lines))
-	})
+	createAll(f.b, f.layers, func(i int) client.Object { return numberedLayer(i, f.poolOf(i), f.lines) })
 	createAll(f.b, f.pools, func(i int) client.Object {
 		pool := harness.Pool(f.poolOf(i))
 		pool.Labels["fleet"] = ""
@@ -44,21 +38,17 @@ func (f *fleet) createPools() {
 }
 
 func (f *fleet) createConfigs() {
-	createAll(f.b, f.configs, func(i int) client.Object {
-		return harness.KubeletConfig(fmt.Sprint("config-", i), f.poolOf(i), fmt.Sprintf("staticPodURLHeader: {key-%d: [set]}", i))
-	})
+	createAll(f.b, f.configs, func(i int) client.Object { return numberedConfig(i, f.poolOf(i)) })
 }
 
 func (f *fleet) watch() {
-	var err error
-	f.events, err = harness.Cluster(f.b).Client.Watch(f.b.Context(), &v1.MachineConfigPoolList{}, &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}})
-	harness.Must(f.b, err)
-	f.b.Cleanup(f.events.Stop)
+	f.events = watchAll(f.b, &v1.MachineConfigPoolList{})
 	f.final = map[string]string{}
 }
 
 func (f *fleet) await(done func() bool) {
-	for timeout := time.After(3 * harness.Patience); !done(); {
+	timeout := time.After(3 * harness.Patience)
+	for !done() {
 		select {
 		case event := <-f.events.ResultChan():
 			pool, ok := event.Object.(*v1.MachineConfigPool)
@@ -78,8 +68,9 @@ func (f *fleet) awaitAll() { f.await(func() bool { return len(f.final) == f.pool
 
 // timed returns the time from the start of some writes until the first pool has a new target.
 func (f *fleet) timed(write func()) time.Duration {
-	time.Sleep(rest)
-	old, start := f.final[f.poolOf(0)], time.Now()
+	time.Sleep(roundGap)
+	old := f.final[f.poolOf(0)]
+	start := time.Now()
 	write()
 	f.await(func() bool { return f.final[f.poolOf(0)] != old })
 	return time.Since(start)
@@ -87,7 +78,8 @@ func (f *fleet) timed(write func()) time.Duration {
 
 func (f *fleet) edit() {
 	f.edits++
-	patch(f.b, harness.KubeletConfig("config-0", f.poolOf(0), ""), `{"spec":{"kubeletConfig":{"maxPods":%d}}}`, 200+f.edits)
+	config := harness.KubeletConfig("config-0", f.poolOf(0), "")
+	patch(f.b, config, `{"spec":{"kubeletConfig":{"maxPods":%d}}}`, 200+f.edits)
 }
 
 // reportEdits times edits of one CR, each once the controller is idle.
@@ -104,7 +96,12 @@ func (f *fleet) reportFloor(controller harness.Process) {
 	reportPeak(f.b, controller)
 	controller.Kill()
 	bare := bareWrites(f.b, f.poolOf(0))
-	reportTime(f.b, "floor", medianOf(15, func(i int) time.Duration { return f.timed(func() { f.edit(); bare(i) }) }))
+	reportTime(f.b, "floor", medianOf(15, func(i int) time.Duration {
+		return f.timed(func() {
+			f.edit()
+			bare(i)
+		})
+	}))
 }
 
 // BenchmarkFleet creates 100 CRs over 20 pools with 200 layers and 2,000 nodes, and
@@ -115,7 +112,8 @@ func BenchmarkFleet(b *testing.B) {
 	controller, _ := startFleet(b, f.nodes)
 	f.watch()
 
-	idle, start := controller.Usage(b), time.Now()
+	idle := controller.Usage(b)
+	start := time.Now()
 	f.createConfigs()
 	f.awaitAll()
 	reportTime(b, "fleet", time.Since(start))
@@ -132,8 +130,14 @@ func awaitStarted(b *testing.B, pools int) {
 	harness.Eventually(b, "the pools have started", func() error {
 		var list v1.MachineConfigPoolList
 		harness.Must(b, harness.Cluster(b).Client.List(b.Context(), &list))
-		if started := slices.DeleteFunc(list.Items, func(pool v1.MachineConfigPool) bool { return !pool.Status.Progress.Started }); len(started) < pools {
-			return fmt.Errorf("%d have", len(started))
+		started := 0
+		for _, pool := range list.Items {
+			if pool.Status.Progress.Started {
+				started++
+			}
+		}
+		if started < pools {
+			return fmt.Errorf("%d have", started)
 		}
 		return nil
 	})
@@ -152,7 +156,8 @@ func BenchmarkShapes(b *testing.B) {
 	} {
 		b.Run(shape.name, func(b *testing.B) {
 			f := &shape.fleet
-			f.b, f.pools = b, 1
+			f.b = b
+			f.pools = 1
 			f.createPools()
 			f.createConfigs()
 			f.watch()

@@ -51,7 +51,8 @@ spec:
 
 // writeLayers returns a directory of n manifests, each a layer of one 256-byte file and one unit.
 func writeLayers(b *testing.B, n int) string {
-	dir, random := b.TempDir(), rand.NewChaCha8([32]byte{})
+	dir := b.TempDir()
+	random := rand.NewChaCha8([32]byte{})
 	for i := range n {
 		contents := make([]byte, 256)
 		_, _ = random.Read(contents) // It cannot fail.
@@ -70,7 +71,8 @@ func BenchmarkOfflineRender(b *testing.B) {
 			var result harness.Result
 			reportTime(b, "render", medianOf(9, func(int) time.Duration {
 				start := time.Now()
-				if result = harness.Laminate(b, "", "render", "-f", dir, "--pool", v1.WorkerPool, "-o", "json"); result.ExitCode != 0 {
+				result = harness.Laminate(b, "", "render", "-f", dir, "--pool", v1.WorkerPool, "-o", "json")
+				if result.ExitCode != 0 {
 					b.Fatal(result.Stderr)
 				}
 				return time.Since(start)
@@ -92,7 +94,9 @@ var offlineShapes = []struct {
 	files func(b *testing.B) []string
 }{
 	{"10000-tiny-files", func(b *testing.B) []string { return each(b, 10_000, tinyLayer) }},
-	{"10000-documents", func(b *testing.B) []string { return []string{strings.Join(each(b, 10_000, tinyLayer), "---\n")} }},
+	{"10000-documents", func(b *testing.B) []string {
+		return []string{strings.Join(each(b, 10_000, tinyLayer), "---\n")}
+	}},
 	{"10000-layers-on-one-path", func(b *testing.B) []string {
 		return []string{strings.Join(each(b, 10_000, func(i int) any {
 			layer := harness.FileLayer(fmt.Sprint("layer-", i), v1.WorkerPool, "/etc/contested", fmt.Sprintln(i))
@@ -102,7 +106,8 @@ var offlineShapes = []struct {
 	}},
 	{"10-files-of-1-MiB", func(b *testing.B) []string {
 		return each(b, 10, func(i int) any {
-			return harness.FileLayer(fmt.Sprint("layer-", i), v1.WorkerPool, fmt.Sprint("/etc/huge-", i), strings.Repeat(fmt.Sprintf("%031d\n", i), 1<<15))
+			contents := strings.Repeat(fmt.Sprintf("%031d\n", i), 1<<15)
+			return harness.FileLayer(fmt.Sprint("layer-", i), v1.WorkerPool, fmt.Sprint("/etc/huge-", i), contents)
 		})
 	}},
 	{"100-pools-of-200-layers", func(b *testing.B) []string {
@@ -113,9 +118,7 @@ var offlineShapes = []struct {
 		})...)
 	}},
 	{"1000-CRs", func(b *testing.B) []string {
-		return each(b, 1000, func(i int) any {
-			return harness.KubeletConfig(fmt.Sprint("config-", i), v1.WorkerPool, fmt.Sprintf("staticPodURLHeader: {key-%d: [set]}", i))
-		})
+		return each(b, 1000, func(i int) any { return numberedConfig(i, v1.WorkerPool) })
 	}},
 }
 
@@ -171,9 +174,10 @@ func BenchmarkRefusals(b *testing.B) {
 // object, once it is parsed and once it is also merged with 19 others.
 func BenchmarkLayerMemory(b *testing.B) {
 	const count, perPool = 2000, 20
-	objects, layers := make([]*v1.MachineConfig, count), make([]render.Layer, count)
+	objects := make([]*v1.MachineConfig, count)
+	layers := make([]render.Layer, count)
 	for i := range objects {
-		objects[i] = harness.FileLayer(fmt.Sprint("layer-", i), v1.WorkerPool, fmt.Sprint("/etc/layer-", i), strings.Repeat(fmt.Sprintf("%07d\n", i), 256))
+		objects[i] = numberedLayer(i, v1.WorkerPool, 256)
 	}
 	heap := func() float64 {
 		var stats runtime.MemStats
@@ -189,9 +193,11 @@ func BenchmarkLayerMemory(b *testing.B) {
 	b.ReportMetric(heap()-before, "parsed-bytes")
 	var results []*render.Result
 	for pool := range slices.Chunk(layers, perPool) {
-		if results = append(results, render.Merge(pool)); results[len(results)-1].Config == nil {
-			b.Fatal(results[len(results)-1].Findings)
+		result := render.Merge(pool)
+		if result.Config == nil {
+			b.Fatal(result.Findings)
 		}
+		results = append(results, result)
 	}
 	b.ReportMetric(heap()-before, "merged-bytes")
 	b.ReportMetric(0, "ns/op")

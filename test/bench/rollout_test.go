@@ -42,7 +42,8 @@ func awaitUpdated(b *testing.B, nodes int) (pools v1.MachineConfigPoolList) {
 		harness.Must(b, harness.Cluster(b).Client.List(b.Context(), &pools))
 		counted := 0
 		for _, pool := range pools.Items {
-			if counted += int(pool.Status.MachineCount); !pool.Status.Conditions.IsTrue(v1.ConditionUpdated) {
+			counted += int(pool.Status.MachineCount)
+			if !pool.Status.Conditions.IsTrue(v1.ConditionUpdated) {
 				return fmt.Errorf("%s is not", pool.Name)
 			}
 		}
@@ -90,7 +91,9 @@ func BenchmarkRollout(b *testing.B) {
 				b.Errorf("%d nodes were out at once", out)
 			}
 			starts := agents.Starts()
-			reportTime(b, "step", medianOf(steps-1, func(i int) time.Duration { return starts[i+1].Time.Sub(starts[i].Time) }))
+			reportTime(b, "step", medianOf(steps-1, func(i int) time.Duration {
+				return starts[i+1].Time.Sub(starts[i].Time)
+			}))
 			reportPeak(b, controller)
 		})
 	}

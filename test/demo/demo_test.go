@@ -21,7 +21,8 @@ func sandboxBinary(t *testing.T) string {
 	for _, name := range []string{"laminate", "laminate-controller", "laminate-agent"} {
 		harness.Binary(t, name)
 	}
-	binary, tmp := harness.Binary(t, "sandbox"), t.TempDir()
+	binary := harness.Binary(t, "sandbox")
+	tmp := t.TempDir()
 	t.Setenv("TMPDIR", tmp)
 	t.Cleanup(func() {
 		if left, err := os.ReadDir(tmp); err != nil || len(left) > 0 {
@@ -66,7 +67,8 @@ func TestSandboxWorksAsItSaysAndStopsCleanly(t *testing.T) {
 	harness.Must(t, err)
 	harness.Must(t, cmd.Start())
 	var exports, nodes string
-	for lines := bufio.NewScanner(stdout); lines.Scan() && !strings.HasPrefix(lines.Text(), "Ctrl-C"); {
+	lines := bufio.NewScanner(stdout)
+	for lines.Scan() && !strings.HasPrefix(lines.Text(), "Ctrl-C") {
 		if strings.HasPrefix(lines.Text(), "  export ") {
 			exports += lines.Text() + "\n"
 		} else if dir, ok := strings.CutPrefix(lines.Text(), "Node files:"); ok {
@@ -74,7 +76,7 @@ func TestSandboxWorksAsItSaysAndStopsCleanly(t *testing.T) {
 		}
 	}
 	if !strings.Contains(exports, "KUBECONFIG=") {
-		t.Fatalf("it gave no kubeconfig, and ended with %v", cmd.Wait())
+		t.Fatalf("the sandbox gave no kubeconfig, and ended with %v", cmd.Wait())
 	}
 	t.Setenv("KUBECACHEDIR", t.TempDir())
 	shell := func(stdin, script string) {
@@ -84,7 +86,8 @@ func TestSandboxWorksAsItSaysAndStopsCleanly(t *testing.T) {
 		}
 	}
 
-	shell(kubeletConfig, "kubectl apply -f -; kubectl wait kubeletconfig/more-pods --for=condition=Applied --timeout=90s")
+	shell(kubeletConfig, "kubectl apply -f -")
+	shell("", "kubectl wait kubeletconfig/more-pods --for=condition=Applied --timeout=90s")
 	for node, want := range map[string]bool{"worker-1": true, "worker-2": true, "control-plane-1": false} {
 		text, err := os.ReadFile(filepath.Join(nodes, node, "etc/kubernetes/kubelet.conf.d/90-laminate.conf"))
 		if strings.Contains(string(text), "222") != want {

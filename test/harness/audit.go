@@ -38,23 +38,26 @@ func MachineConfigs(t T) []v1.MachineConfig {
 	return list.Items
 }
 
-// Audit checks that the books balance: every CR is answered, none is stuck in deletion, no suffix is
+// Audit checks that every CR has a current status, none is stuck in deletion, no suffix is
 // shared, and generated objects, owner references and finalizers match one to one. It returns each
 // CR's suffix by its name.
 func Audit(configs []v1.Config, objects []v1.MachineConfig) (map[string]string, error) {
-	suffixes, holders := map[string]string{}, map[string]string{}
+	suffixes := map[string]string{} // by the CR's name
+	takenBy := map[string]string{}  // the CR's name, by kind and suffix
 	for _, c := range configs {
 		if c.GetDeletionTimestamp() != nil || c.ConfigStatus().ObservedGeneration != c.GetGeneration() {
-			return nil, fmt.Errorf("%s is being deleted or has no current status; finalizers %q", c.GetName(), c.GetFinalizers())
+			return nil, fmt.Errorf("%s is being deleted or has no current status; finalizers %q",
+				c.GetName(), c.GetFinalizers())
 		}
 		if err := auditOwned(c, objects); err != nil {
 			return nil, err
 		}
 		if suffix, ok := c.GetAnnotations()[v1.SuffixAnnotation]; ok {
-			if other, taken := holders[c.ConfigKind()+suffix]; taken {
+			if other, taken := takenBy[c.ConfigKind()+suffix]; taken {
 				return nil, fmt.Errorf("%s and %s share suffix %q", other, c.GetName(), suffix)
 			}
-			holders[c.ConfigKind()+suffix], suffixes[c.GetName()] = c.GetName(), suffix
+			takenBy[c.ConfigKind()+suffix] = c.GetName()
+			suffixes[c.GetName()] = suffix
 		}
 	}
 	for _, object := range objects {
@@ -75,11 +78,14 @@ func auditOwned(c v1.Config, objects []v1.MachineConfig) error {
 		suffix, recorded := c.GetAnnotations()[v1.SuffixAnnotation]
 		match := GeneratedName.FindStringSubmatch(object.Name)
 		if match == nil || !recorded || match[2] != suffix || match[1] != object.Labels[v1.RoleLabel] {
-			return fmt.Errorf("%s, annotated %v, owns %s, labelled %v", c.GetName(), c.GetAnnotations(), object.Name, object.Labels)
+			return fmt.Errorf("%s, annotated %v, owns %s, labelled %v",
+				c.GetName(), c.GetAnnotations(), object.Name, object.Labels)
 		}
 		owned = append(owned, object.Name)
 	}
-	finalizers := slices.DeleteFunc(slices.Sorted(slices.Values(c.GetFinalizers())), func(f string) bool { return strings.Contains(f, "/") })
+	// Laminate's finalizers are the names of generated objects. Anybody else's has a domain.
+	hasDomain := func(finalizer string) bool { return strings.Contains(finalizer, "/") }
+	finalizers := slices.DeleteFunc(slices.Sorted(slices.Values(c.GetFinalizers())), hasDomain)
 	if !slices.Equal(owned, finalizers) {
 		return fmt.Errorf("%s owns %q and has finalizers %q", c.GetName(), owned, finalizers)
 	}

@@ -64,7 +64,8 @@ func Exec(t T, stdin, path string, args ...string) Result {
 	t.Helper()
 	var stdout, stderr strings.Builder
 	cmd := exec.CommandContext(t.Context(), path, args...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(stdin), &stdout, &stderr
+	cmd.Stdin = strings.NewReader(stdin)
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	if err := cmd.Run(); !errors.As(err, new(*exec.ExitError)) {
 		Must(t, err)
 	}

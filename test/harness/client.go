@@ -73,7 +73,8 @@ func Await[O any, P Object[O]](t T, name, what string, check func(P) error) (obj
 	return object
 }
 
-// CleanUpAfter calls Purge when the test ends. Call it before starting any program, so that it runs after they have stopped.
+// CleanUpAfter calls Purge when the test ends. Call it before starting any program, so that
+// the purge runs after the programs have stopped.
 func CleanUpAfter(t T) {
 	t.Helper()
 	t.Cleanup(func() { Purge(t) })
@@ -82,7 +83,8 @@ func CleanUpAfter(t T) {
 // Purge removes every Node and every object of Laminate's kinds, finalizers or not.
 func Purge(t T) {
 	t.Helper()
-	c, ctx := Cluster(t).Client, context.WithoutCancel(t.Context())
+	c := Cluster(t).Client
+	ctx := context.WithoutCancel(t.Context()) // the test's context has ended by the time of a cleanup
 	for _, kind := range []schema.GroupVersionKind{
 		corev1.SchemeGroupVersion.WithKind("Node"),
 		configv1.GroupVersion.WithKind(configv1.KindImageDigestMirrorSet),

@@ -16,14 +16,13 @@ import (
 	"github.com/laminate-project/laminate/install"
 	v1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
 	"github.com/laminate-project/laminate/pkg/config/ignition"
-	"github.com/laminate-project/laminate/pkg/dev/sandbox"
 )
 
 // BootServer is a controller that serves first-boot configs on loopback.
 type BootServer struct {
 	Process
 	URL string
-	// Client trusts it, and like a new machine reuses no connection.
+	// Client trusts the server, and like a new machine reuses no connection.
 	Client *http.Client
 }
 
@@ -31,25 +30,29 @@ type BootServer struct {
 // If public is empty the server announces its own address.
 func StartBootServer(t T, kubeconfig, public string, flags ...string) BootServer {
 	t.Helper()
-	if result := Kubectl(t, "", "apply", "-f", filepath.Join(Root(t), "install/first-boot/rbac.yaml")); result.ExitCode != 0 {
+	rights := filepath.Join(Root(t), "install/first-boot/rbac.yaml")
+	if result := Kubectl(t, "", "apply", "-f", rights); result.ExitCode != 0 {
 		t.Fatalf("%s", result.Stderr)
 	}
-	ports, err := sandbox.FreePorts(1)
-	Must(t, err)
-	address := fmt.Sprint("127.0.0.1:", ports[0])
+	address := freeAddress(t)
 	server := BootServer{URL: "https://" + address}
 	if public == "" {
 		public = server.URL
 	}
-	server.Process = StartController(t, kubeconfig, append(flags, "--first-boot-bind-address", address, "--first-boot-url", public)...)
+	flags = append(flags, "--first-boot-bind-address", address, "--first-boot-url", public)
+	server.Process = StartController(t, kubeconfig, flags...)
 	Eventually(t, "the first-boot server answers", func() error {
 		var endpoint corev1.ConfigMap
-		if err := Cluster(t).Client.Get(t.Context(), client.ObjectKey{Namespace: install.Namespace, Name: ignition.EndpointName}, &endpoint); err != nil {
+		key := client.ObjectKey{Namespace: install.Namespace, Name: ignition.EndpointName}
+		if err := Cluster(t).Client.Get(t.Context(), key, &endpoint); err != nil {
 			return err
 		}
 		authorities := x509.NewCertPool()
 		authorities.AppendCertsFromPEM([]byte(endpoint.Data[ignition.AuthorityKey]))
-		server.Client = &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: authorities}, DisableKeepAlives: true}}
+		server.Client = &http.Client{Transport: &http.Transport{
+			TLSClientConfig:   &tls.Config{RootCAs: authorities},
+			DisableKeepAlives: true,
+		}}
 		response, err := server.Get(t, "any", "", "")
 		if err != nil {
 			return err
@@ -89,7 +92,8 @@ func Pointer(t T, pool string) (config, token string) {
 func AwaitCompleted(t T, pool string, layers int) string {
 	t.Helper()
 	return Await(t, pool, "has completed its config", func(p *v1.MachineConfigPool) error {
-		if target := p.Spec.Configuration; target.Name == "" || len(target.Source) != layers || p.Status.Configuration.Name != target.Name {
+		target := p.Spec.Configuration
+		if target.Name == "" || len(target.Source) != layers || p.Status.Configuration.Name != target.Name {
 			return fmt.Errorf("its target is %v and its status %v", target, p.Status)
 		}
 		return nil

@@ -42,7 +42,9 @@ func TestProxyRecordsAndDisturbsWrites(t *testing.T) {
 		t.Errorf("the request whose reply was dropped had no effect: %v", err)
 	}
 
-	want := "[create machineconfigpools/worker (201) update machineconfigpools/worker/status (409) delete machineconfigpools/worker (200)]"
+	want := "[create machineconfigpools/worker (201) " +
+		"update machineconfigpools/worker/status (409) " +
+		"delete machineconfigpools/worker (200)]"
 	if got := fmt.Sprint(proxy.Requests().Writes()); got != want {
 		t.Errorf("recorded %s, want %s", got, want)
 	}
@@ -50,7 +52,8 @@ func TestProxyRecordsAndDisturbsWrites(t *testing.T) {
 
 func TestProxyHoldsAndCutsWatches(t *testing.T) {
 	proxy, c := proxiedClient(t)
-	watch, err := c.Watch(t.Context(), &corev1.NodeList{}, &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}})
+	fromAnyVersion := &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}}
+	watch, err := c.Watch(t.Context(), &corev1.NodeList{}, fromAnyVersion)
 	Must(t, err)
 	release := proxy.HoldWatches("nodes")
 	Create(t, Node("a"))
@@ -92,7 +95,8 @@ func TestObjectsSurviveARestartOfTheAPIServer(t *testing.T) {
 	layer.Finalizers = []string{"example.com/keep"}
 	Create(t, layer)
 	Must(t, Cluster(t).RestartAPIServer(t.Context()))
-	if got := MustGet[v1.MachineConfig](t, layer.Name); got.UID != layer.UID || !slices.Equal(got.Finalizers, layer.Finalizers) {
+	got := MustGet[v1.MachineConfig](t, layer.Name)
+	if got.UID != layer.UID || !slices.Equal(got.Finalizers, layer.Finalizers) {
 		t.Errorf("got %v, want %v", got, layer)
 	}
 }

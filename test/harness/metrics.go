@@ -17,17 +17,23 @@ type Metrics string
 // StartMeteredController is StartController with metrics on loopback.
 func StartMeteredController(t T, kubeconfig string, flags ...string) (Process, Metrics) {
 	t.Helper()
-	ports, err := sandbox.FreePorts(1)
-	Must(t, err)
-	address := fmt.Sprint("127.0.0.1:", ports[0])
+	address := freeAddress(t)
 	return StartController(t, kubeconfig, append(flags, "--metrics-bind-address", address)...), Metrics(address)
 }
 
-// URL is that of the page.
+// freeAddress returns a loopback address whose port was free a moment ago.
+func freeAddress(t T) string {
+	t.Helper()
+	ports, err := sandbox.FreePorts(1)
+	Must(t, err)
+	return fmt.Sprint("127.0.0.1:", ports[0])
+}
+
+// URL returns the URL of the metrics page.
 func (m Metrics) URL() string { return "http://" + string(m) + "/metrics" }
 
 // Passes returns how many reconciles the controllers have finished. It waits until
-// those that see to pools and CRs each have finished one.
+// each controller of pools and CRs has finished one.
 func (m Metrics) Passes(t T) (passes float64) {
 	t.Helper()
 	Eventually(t, "the controllers have made their first pass", func() error {

@@ -8,10 +8,14 @@ import (
 	configv1 "github.com/laminate-project/laminate/pkg/apis/config/v1"
 )
 
+func mirrorTypeMeta(kind string) metav1.TypeMeta {
+	return metav1.TypeMeta{APIVersion: configv1.GroupVersion.String(), Kind: kind}
+}
+
 // DigestMirrors is an ImageDigestMirrorSet. See MirrorRules.
 func DigestMirrors(name string, rules ...string) *configv1.ImageDigestMirrorSet {
 	return &configv1.ImageDigestMirrorSet{
-		TypeMeta:   metav1.TypeMeta{APIVersion: configv1.GroupVersion.String(), Kind: configv1.KindImageDigestMirrorSet},
+		TypeMeta:   mirrorTypeMeta(configv1.KindImageDigestMirrorSet),
 		ObjectMeta: metav1.ObjectMeta{Name: name},
 		Spec:       configv1.ImageDigestMirrorSetSpec{ImageDigestMirrors: MirrorRules(rules...)},
 	}
@@ -20,7 +24,7 @@ func DigestMirrors(name string, rules ...string) *configv1.ImageDigestMirrorSet 
 // TagMirrors is an ImageTagMirrorSet. See MirrorRules.
 func TagMirrors(name string, rules ...string) *configv1.ImageTagMirrorSet {
 	return &configv1.ImageTagMirrorSet{
-		TypeMeta:   metav1.TypeMeta{APIVersion: configv1.GroupVersion.String(), Kind: configv1.KindImageTagMirrorSet},
+		TypeMeta:   mirrorTypeMeta(configv1.KindImageTagMirrorSet),
 		ObjectMeta: metav1.ObjectMeta{Name: name},
 		Spec:       configv1.ImageTagMirrorSetSpec{ImageTagMirrors: MirrorRules(rules...)},
 	}
@@ -32,7 +36,8 @@ func MirrorRules(texts ...string) (rules []configv1.MirrorRule) {
 		words := strings.Split(text, " ")
 		rule := configv1.MirrorRule{Source: words[0], Mirrors: words[1:]}
 		if last := len(words) - 1; strings.HasSuffix(words[last], "Source") {
-			rule.Mirrors, rule.MirrorSourcePolicy = words[1:last], words[last]
+			rule.Mirrors = words[1:last]
+			rule.MirrorSourcePolicy = words[last]
 		}
 		rules = append(rules, rule)
 	}

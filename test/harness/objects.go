@@ -48,7 +48,10 @@ func KubeletConfig(name, pool, settings string) *v1.KubeletConfig {
 	return &v1.KubeletConfig{
 		TypeMeta:   typeMeta(v1.KindKubeletConfig),
 		ObjectMeta: metav1.ObjectMeta{Name: name},
-		Spec:       v1.KubeletConfigSpec{MachineConfigPoolSelector: Selecting(PoolLabel(pool)), KubeletConfig: Raw(settings)},
+		Spec: v1.KubeletConfigSpec{
+			MachineConfigPoolSelector: Selecting(PoolLabel(pool)),
+			KubeletConfig:             Raw(settings),
+		},
 	}
 }
 
@@ -57,7 +60,10 @@ func RuntimeConfig(name, pool string, settings v1.RuntimeSettings) *v1.Container
 	return &v1.ContainerRuntimeConfig{
 		TypeMeta:   typeMeta(v1.KindContainerRuntimeConfig),
 		ObjectMeta: metav1.ObjectMeta{Name: name},
-		Spec:       v1.ContainerRuntimeConfigSpec{MachineConfigPoolSelector: Selecting(PoolLabel(pool)), ContainerRuntimeConfig: settings},
+		Spec: v1.ContainerRuntimeConfigSpec{
+			MachineConfigPoolSelector: Selecting(PoolLabel(pool)),
+			ContainerRuntimeConfig:    settings,
+		},
 	}
 }
 
@@ -87,10 +93,12 @@ func FileLayer(name, role, path, contents string) *v1.MachineConfig {
 
 // Node is a Ready node with the labels, each of which has an empty value.
 func Node(name string, labels ...string) *corev1.Node {
+	kubeletLabels := map[string]string{corev1.LabelHostname: name, corev1.LabelOSStable: "linux"}
+	ready := corev1.NodeCondition{Type: corev1.NodeReady, Status: corev1.ConditionTrue}
 	node := &corev1.Node{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Node"},
-		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{corev1.LabelHostname: name, corev1.LabelOSStable: "linux"}},
-		Status:     corev1.NodeStatus{Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}},
+		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: kubeletLabels},
+		Status:     corev1.NodeStatus{Conditions: []corev1.NodeCondition{ready}},
 	}
 	for _, label := range labels {
 		node.Labels[label] = ""

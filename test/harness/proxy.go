@@ -34,7 +34,7 @@ type Proxy struct {
 	requests  Requests
 	intercept func(Request) Fault
 	watches   map[*Request]context.CancelFunc
-	holds     map[string]chan struct{} // by resource; closed on release
+	delays    map[string]chan struct{} // by resource; closed on release
 }
 
 // Fault is what happens to a request. The zero value passes it on.
@@ -53,7 +53,7 @@ func NewProxy(t T, config *rest.Config) *Proxy {
 	transport, err := rest.TransportFor(config)
 	Must(t, err)
 	quiet := log.New(io.Discard, "", 0) // Broken connections are the point here.
-	p := &Proxy{watches: map[*Request]context.CancelFunc{}, holds: map[string]chan struct{}{}}
+	p := &Proxy{watches: map[*Request]context.CancelFunc{}, delays: map[string]chan struct{}{}}
 	p.upstream = &httputil.ReverseProxy{
 		Rewrite:       func(r *httputil.ProxyRequest) { r.SetURL(target) },
 		Transport:     transport,
@@ -71,7 +71,8 @@ func NewProxy(t T, config *rest.Config) *Proxy {
 		r.Header.Del("Authorization")
 		p.serve(w, r)
 	}))
-	server.EnableHTTP2, server.Config.ErrorLog = true, quiet
+	server.EnableHTTP2 = true
+	server.Config.ErrorLog = quiet
 	server.StartTLS()
 	t.Cleanup(func() { _ = server.Config.Close() }) // server.Close would wait for open watches.
 
@@ -97,14 +98,14 @@ func (p *Proxy) Intercept(decide func(Request) Fault) {
 func (p *Proxy) HoldWatches(resources ...string) (release func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	hold := make(chan struct{})
+	released := make(chan struct{})
 	for _, resource := range resources {
-		p.holds[resource] = hold
+		p.delays[resource] = released
 	}
-	return sync.OnceFunc(func() { close(hold) })
+	return sync.OnceFunc(func() { close(released) })
 }
 
-// CutWatches breaks every open watch. Events that were held are lost with it.
+// CutWatches breaks every open watch. Events that were kept back are lost with their watch.
 func (p *Proxy) CutWatches() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -113,7 +114,7 @@ func (p *Proxy) CutWatches() {
 	}
 }
 
-// Requests returns those answered since the last Reset. A watch counts from its start.
+// Requests returns the requests answered since the last Reset. A watch counts from its start.
 func (p *Proxy) Requests() Requests {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -139,13 +140,16 @@ func (p *Proxy) AwaitQuiet(t T) {
 // QuietWithin is AwaitQuiet for a caller who goes on either way.
 func (p *Proxy) QuietWithin(ctx context.Context, limit time.Duration) bool {
 	const moment = 250 * time.Millisecond
-	count, since := -1, time.Now()
-	return wait.PollUntilContextTimeout(ctx, 10*time.Millisecond, limit, true, func(context.Context) (bool, error) {
+	count := -1
+	var changedAt time.Time
+	quiet := func(context.Context) (bool, error) {
 		if writes := len(p.Requests().Writes()); writes != count {
-			count, since = writes, time.Now()
+			count = writes
+			changedAt = time.Now()
 		}
-		return time.Since(since) >= moment, nil
-	}) == nil
+		return time.Since(changedAt) >= moment, nil
+	}
+	return wait.PollUntilContextTimeout(ctx, 10*time.Millisecond, limit, true, quiet) == nil
 }
 
 func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
@@ -191,11 +195,11 @@ func (p *Proxy) serveWatch(reply *replyWriter, r *http.Request, request *Request
 	}()
 	reply.gate = func() error {
 		p.mu.Lock()
-		hold := p.holds[request.Resource]
+		released := p.delays[request.Resource]
 		p.mu.Unlock()
-		if hold != nil {
+		if released != nil {
 			select {
-			case <-hold:
+			case <-released:
 			case <-ctx.Done():
 			}
 		}
@@ -205,7 +209,8 @@ func (p *Proxy) serveWatch(reply *replyWriter, r *http.Request, request *Request
 }
 
 func refuse(w http.ResponseWriter, r Request, code int) {
-	status := apierrors.NewGenericServerResponse(code, r.Verb, schema.GroupResource{Resource: r.Resource}, r.Name, "injected fault", 0, false).Status()
+	resource := schema.GroupResource{Resource: r.Resource}
+	status := apierrors.NewGenericServerResponse(code, r.Verb, resource, r.Name, "injected fault", 0, false).Status()
 	status.APIVersion, status.Kind = "v1", "Status"
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(code)

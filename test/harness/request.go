@@ -18,7 +18,8 @@ import (
 type Request struct {
 	// Verb is as in RBAC: get, list, watch, create, update, patch or delete.
 	Verb string
-	// Resource is the plural, such as "machineconfigs", or empty for discovery. A create has a Name only if it is sent as JSON.
+	// Resource is the plural, such as "machineconfigs", or empty for discovery.
+	// A create has a Name only if it is sent as JSON.
 	Resource, Name, Subresource string
 	// Status is the reply's HTTP status, or 0 before there is one.
 	Status int
@@ -28,7 +29,8 @@ type Request struct {
 
 // IsWrite reports whether the request would change something other than an event or a lease.
 func (r Request) IsWrite() bool {
-	return slices.Contains([]string{"create", "update", "patch", "delete"}, r.Verb) && r.Resource != "events" && r.Resource != "leases"
+	changes := slices.Contains([]string{"create", "update", "patch", "delete"}, r.Verb)
+	return changes && r.Resource != "events" && r.Resource != "leases"
 }
 
 func (r Request) String() string {
@@ -72,7 +74,7 @@ func parseRequest(r *http.Request) Request {
 	if parts[0] == "namespaces" && len(parts) > 2 {
 		parts = parts[2:]
 	}
-	parts = append(parts, "", "")
+	parts = append(parts, "", "") // for a path with no name or no subresource
 	request.Resource, request.Name, request.Subresource = parts[0], parts[1], parts[2]
 	switch {
 	case r.URL.Query().Get("watch") == "true":

@@ -46,9 +46,10 @@ func (n *SoloNode) Start() *SoloNode {
 func (n *SoloNode) Publish(config *rendered.Config) string {
 	spec, err := config.Spec()
 	Must(n.t, err)
-	rendered := &v1.MachineConfig{ObjectMeta: metav1.ObjectMeta{Name: v1.RenderedName(n.Name, config.Hash())}, Spec: spec}
-	Must(n.t, client.IgnoreAlreadyExists(Cluster(n.t).Client.Create(n.t.Context(), rendered)))
-	return rendered.Name
+	name := v1.RenderedName(n.Name, config.Hash())
+	object := &v1.MachineConfig{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: spec}
+	Must(n.t, client.IgnoreAlreadyExists(Cluster(n.t).Client.Create(n.t.Context(), object)))
+	return name
 }
 
 // Allow lets the node get a MachineConfig.
@@ -56,7 +57,10 @@ func (n *SoloNode) Allow(config string) {
 	meta := metav1.ObjectMeta{Name: config}
 	for _, object := range []client.Object{
 		&rbacv1.ClusterRole{ObjectMeta: meta, Rules: []rbacv1.PolicyRule{{
-			APIGroups: []string{v1.Group}, Resources: []string{"machineconfigs"}, ResourceNames: []string{config}, Verbs: []string{"get"},
+			APIGroups:     []string{v1.Group},
+			Resources:     []string{"machineconfigs"},
+			ResourceNames: []string{config},
+			Verbs:         []string{"get"},
 		}}},
 		&rbacv1.ClusterRoleBinding{
 			ObjectMeta: meta,

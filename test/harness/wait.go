@@ -34,7 +34,8 @@ func EventuallyWithin(t T, limit time.Duration, what string, check func() error)
 // happen; where possible, first wait for proof that the component has seen the cause.
 func Consistently(t T, period time.Duration, what string, check func() error) {
 	t.Helper()
-	for start := time.Now(); ; time.Sleep(pollInterval(period)) {
+	start := time.Now()
+	for {
 		over := time.Since(start) > period
 		if err := check(); err != nil {
 			t.Fatalf("it should stay true that %s: %v", what, err)
@@ -42,6 +43,7 @@ func Consistently(t T, period time.Duration, what string, check func() error) {
 		if over {
 			return
 		}
+		time.Sleep(pollInterval(period))
 	}
 }
 

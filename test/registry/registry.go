@@ -23,7 +23,7 @@ import (
 
 // Registry runs until its test ends.
 type Registry struct {
-	// Address is where it listens, and Authority is the PEM that makes a client trust it.
+	// Address is where the registry listens, and Authority is the PEM that makes a client trust it.
 	Address   string
 	Authority []byte
 
@@ -39,7 +39,8 @@ func Start(t harness.T, hosts ...string) *Registry {
 	harness.Must(t, err)
 	pair, err := tls.X509KeyPair(chain, key)
 	harness.Must(t, err)
-	r, handler := &Registry{Authority: chain}, registry.New(registry.Logger(log.New(io.Discard, "", 0)))
+	r := &Registry{Authority: chain}
+	handler := registry.New(registry.Logger(log.New(io.Discard, "", 0)))
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		r.mutex.Lock()
 		r.requests = append(r.requests, request.URL.Path)
@@ -49,7 +50,8 @@ func Start(t harness.T, hosts ...string) *Registry {
 	server.TLS = &tls.Config{Certificates: []tls.Certificate{pair}}
 	server.StartTLS()
 	t.Cleanup(server.Close)
-	r.Address, r.transport = server.Listener.Addr().String(), server.Client().Transport
+	r.Address = server.Listener.Addr().String()
+	r.transport = server.Client().Transport
 	return r
 }
 
@@ -61,15 +63,20 @@ func (r *Registry) Push(t harness.T, reference string, image oci.Image) string {
 	harness.Must(t, remote.Write(tag, image, remote.WithTransport(r.transport)))
 	digest, err := image.Digest()
 	harness.Must(t, err)
-	r.Asked("")
+	r.takeRequests()
 	return digest.String()
 }
 
-// Asked reports whether a path that holds some text was requested since the last call.
+// Asked reports whether a path that contains some text was requested, and forgets all requests so far.
 func (r *Registry) Asked(text string) bool {
+	return slices.ContainsFunc(r.takeRequests(), func(path string) bool { return strings.Contains(path, text) })
+}
+
+// takeRequests returns the paths requested since the last call.
+func (r *Registry) takeRequests() []string {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	requests := r.requests
 	r.requests = nil
-	return slices.ContainsFunc(requests, func(path string) bool { return strings.Contains(path, text) })
+	return requests
 }

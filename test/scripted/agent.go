@@ -1,4 +1,5 @@
 // Package scripted plays the agent's side of the node protocol, with no host behind it.
+// It reads and writes only Node objects.
 package scripted
 
 import (
@@ -33,19 +34,25 @@ func (b Behaviour) Step(annotations map[string]string) map[string]string {
 	next[v1.StateAnnotation] = v1.StateWorking
 	delete(next, v1.ReasonAnnotation)
 
-	changes := annotations[v1.CurrentConfigAnnotation] != desired
+	changesConfig := annotations[v1.CurrentConfigAnnotation] != desired
+	needsDrain := b.Drains && changesConfig
 	request := annotations[v1.DesiredDrainAnnotation]
-	waiting := request != annotations[v1.LastAppliedDrainAnnotation]
+	unanswered := request != annotations[v1.LastAppliedDrainAnnotation]
+	waitsForController := unanswered && (needsDrain || strings.HasPrefix(request, v1.UncordonPrefix))
 	switch {
-	case b.Drains && changes && request != v1.DrainPrefix+desired:
+	case needsDrain && request != v1.DrainPrefix+desired:
 		next[v1.DesiredDrainAnnotation] = v1.DrainPrefix + desired
-	case b.Stalls, waiting && (b.Drains && changes || strings.HasPrefix(request, v1.UncordonPrefix)):
-	case b.Fails && changes:
-		next[v1.StateAnnotation], next[v1.ReasonAnnotation] = v1.StateDegraded, failure(desired)
+	case b.Stalls || waitsForController:
+		// The node stays Working.
+	case b.Fails && changesConfig:
+		next[v1.StateAnnotation] = v1.StateDegraded
+		next[v1.ReasonAnnotation] = failure(desired)
 	case strings.HasPrefix(request, v1.DrainPrefix):
-		next[v1.CurrentConfigAnnotation], next[v1.DesiredDrainAnnotation] = desired, v1.UncordonPrefix+desired
+		next[v1.CurrentConfigAnnotation] = desired
+		next[v1.DesiredDrainAnnotation] = v1.UncordonPrefix + desired
 	default:
-		next[v1.CurrentConfigAnnotation], next[v1.StateAnnotation] = desired, v1.StateDone
+		next[v1.CurrentConfigAnnotation] = desired
+		next[v1.StateAnnotation] = v1.StateDone
 		delete(next, v1.DriftAnnotation)
 	}
 	if maps.Equal(next, annotations) {
@@ -54,25 +61,37 @@ func (b Behaviour) Step(annotations map[string]string) map[string]string {
 	return next
 }
 
+// answered reports whether the agent has finished with what the node was last asked for.
 func (b Behaviour) answered(annotations map[string]string) bool {
-	desired, state := annotations[v1.DesiredConfigAnnotation], annotations[v1.StateAnnotation]
+	desired := annotations[v1.DesiredConfigAnnotation]
+	state := annotations[v1.StateAnnotation]
 	if !b.Foreign && annotations[v1.DesiredAttemptAnnotation] != "" {
 		return state != v1.StateWorking && annotations[v1.LastAttemptAnnotation] == v1.Attempt(annotations)
 	}
-	return state == v1.StateDone && annotations[v1.CurrentConfigAnnotation] == desired ||
-		state == v1.StateDegraded && b.Fails && annotations[v1.ReasonAnnotation] == failure(desired)
+	succeeded := state == v1.StateDone && annotations[v1.CurrentConfigAnnotation] == desired
+	failed := state == v1.StateDegraded && b.Fails && annotations[v1.ReasonAnnotation] == failure(desired)
+	return succeeded || failed
 }
 
 func failure(config string) string { return "the kubelet did not start on " + config }
 
 // Done returns the annotations of a node at rest on a config.
 func Done(config string) map[string]string {
-	return map[string]string{v1.DesiredConfigAnnotation: config, v1.CurrentConfigAnnotation: config, v1.StateAnnotation: v1.StateDone}
+	return map[string]string{
+		v1.DesiredConfigAnnotation: config,
+		v1.CurrentConfigAnnotation: config,
+		v1.StateAnnotation:         v1.StateDone,
+	}
 }
 
 // Busy reports whether a node has been asked for something that it has not finished.
 func Busy(annotations map[string]string) bool {
-	desired, last := annotations[v1.DesiredConfigAnnotation], annotations[v1.LastAttemptAnnotation]
-	return desired != "" && (desired != annotations[v1.CurrentConfigAnnotation] || annotations[v1.StateAnnotation] != v1.StateDone ||
-		last != "" && last != v1.Attempt(annotations))
+	desired := annotations[v1.DesiredConfigAnnotation]
+	if desired == "" {
+		return false
+	}
+	done := annotations[v1.CurrentConfigAnnotation] == desired && annotations[v1.StateAnnotation] == v1.StateDone
+	lastAttempt := annotations[v1.LastAttemptAnnotation]
+	askedAgain := lastAttempt != "" && lastAttempt != v1.Attempt(annotations)
+	return !done || askedAgain
 }

@@ -55,7 +55,8 @@ func Run(t testing.TB, c client.WithWatch, script Script) *Agents {
 	for i := range nodes.Items {
 		a.observe(ctx, watch.Added, &nodes.Items[i])
 	}
-	events, err := c.Watch(ctx, &corev1.NodeList{}, &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: nodes.ResourceVersion}})
+	afterList := &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: nodes.ResourceVersion}}
+	events, err := c.Watch(ctx, &corev1.NodeList{}, afterList)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -83,7 +84,9 @@ func (a *Agents) observe(ctx context.Context, event watch.EventType, node *corev
 	if event == watch.Deleted {
 		return
 	}
-	node.Status, node.ManagedFields = corev1.NodeStatus{}, nil
+	// No script reads these, and a benchmark keeps thousands of nodes.
+	node.Status = corev1.NodeStatus{}
+	node.ManagedFields = nil
 	a.nodes[node.Name] = node
 	if old != nil && v1.Attempt(old.Annotations) != v1.Attempt(node.Annotations) {
 		a.starts = append(a.starts, Start{node.Name, node.Annotations[v1.DesiredConfigAnnotation], time.Now()})
