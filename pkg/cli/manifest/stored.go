@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
+	"github.com/laminate-project/laminate/pkg/config/evaluate"
 	"github.com/laminate-project/laminate/pkg/input/finding"
 )
 
@@ -24,13 +24,15 @@ const (
 // measure returns the least size of a value as JSON, and whether a key in it is null.
 func measure(value any) (size int, hasNull bool) {
 	add := func(item any) {
-		more, null := measure(item)
-		size, hasNull = size+more+1, hasNull || null
+		itemSize, itemHasNull := measure(item)
+		size += itemSize + len(",")
+		hasNull = hasNull || itemHasNull
 	}
 	switch value := value.(type) {
 	case map[string]any:
 		for key, item := range value {
-			size, hasNull = size+len(key)+len(`"":`), hasNull || item == nil
+			size += len(key) + len(`"":`)
+			hasNull = hasNull || item == nil
 			add(item)
 		}
 	case []any:
@@ -46,9 +48,11 @@ func measure(value any) (size int, hasNull bool) {
 func checkSize(size int, found *finding.List) {
 	const advice = "gzip its files, or ship large ones in an image"
 	if size > maxRequest {
-		found.Errorf(nil, "takes %d KiB as JSON, and the API server takes at most %d; %s", size>>10, maxRequest>>10, advice)
+		found.Errorf(nil, "takes %d KiB as JSON, and the API server takes at most %d; %s",
+			size>>10, maxRequest>>10, advice)
 	} else if size > maxStored {
-		found.Warnf(nil, "takes %d KiB as JSON, and etcd stores at most %d by default; %s", size>>10, maxStored>>10, advice)
+		found.Warnf(nil, "takes %d KiB as JSON, and etcd stores at most %d by default; %s",
+			size>>10, maxStored>>10, advice)
 	}
 }
 
@@ -62,7 +66,10 @@ func dropNulls(value any, name string, at *field.Path, found *finding.List) {
 		for _, key := range slices.Sorted(maps.Keys(value)) {
 			if value[key] != nil {
 				dropNulls(value[key], key, at.Child(key), found)
-			} else if delete(value, key); slices.Contains(stringMaps, name) {
+				continue
+			}
+			delete(value, key)
+			if slices.Contains(stringMaps, name) {
 				found.Warnf(at.Key(key), `has no value, so kubectl apply leaves it out; write "" for an empty one`)
 			}
 		}
@@ -76,7 +83,8 @@ func dropNulls(value any, name string, at *field.Path, found *finding.List) {
 // serverSet is the metadata that the API server ignores or sets itself. The UID stays,
 // since it ties an exported generated object to its CR.
 var serverSet = []string{
-	"namespace", "creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds", "generation", "resourceVersion", "managedFields", "selfLink",
+	"namespace", "creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds",
+	"generation", "resourceVersion", "managedFields", "selfLink",
 }
 
 func checkMetadata(object metav1.Object, found *finding.List) {
@@ -84,24 +92,32 @@ func checkMetadata(object metav1.Object, found *finding.List) {
 	if object.GetName() == "" {
 		found.Errorf(at.Child("name"), "is required")
 	}
-	// Other operators' offline renderers write these, and they change nothing that is rendered.
+	// Other operators' offline renderers write such references, which change nothing that is rendered.
 	for i, owner := range object.GetOwnerReferences() {
 		if owner.UID == "" || owner.APIVersion == "" {
-			found.Warnf(at.Child("ownerReferences").Index(i), "has no uid or apiVersion, so the API server will refuse it; remove it")
+			found.Warnf(at.Child("ownerReferences").Index(i),
+				"has no uid or apiVersion, so the API server will refuse it; remove it")
 		}
 	}
 	checked := metav1.ObjectMeta{
-		Name: cmp.Or(object.GetName(), "unnamed"), Labels: object.GetLabels(), Annotations: object.GetAnnotations(), Finalizers: object.GetFinalizers(),
+		Name:        cmp.Or(object.GetName(), "unnamed"),
+		Labels:      object.GetLabels(),
+		Annotations: object.GetAnnotations(),
+		Finalizers:  object.GetFinalizers(),
 	}
 	found.AddFieldErrors(apivalidation.ValidateObjectMeta(&checked, false, apivalidation.NameIsDNSSubdomain, at))
 }
 
 func requireSpec(kind string, fields map[string]any, found *finding.List) {
+	known := evaluate.ObjectKinds()[kind]
 	spec, hasSpec := fields["spec"].(map[string]any)
-	switch {
-	case !hasSpec && kind != mcv1.KindMachineConfig:
+	if !hasSpec && !known.SpecOptional {
 		found.Errorf(field.NewPath("spec"), "is required")
-	case kind == mcv1.KindContainerRuntimeConfig && spec["containerRuntimeConfig"] == nil:
-		found.Errorf(field.NewPath("spec", "containerRuntimeConfig"), "is required")
+		return
+	}
+	for _, name := range known.Required {
+		if spec[name] == nil {
+			found.Errorf(field.NewPath("spec", name), "is required")
+		}
 	}
 }

@@ -22,13 +22,16 @@ func BenchmarkReevaluate(b *testing.B) {
 	for i := range 2000 {
 		meta := metav1.ObjectMeta{Name: fmt.Sprint("pool-", i), Labels: role(i)}
 		selector := &metav1.LabelSelector{MatchLabels: role(i)}
-		objects.Add(&mcv1.MachineConfig{ObjectMeta: meta, Spec: mcv1.MachineConfigSpec{KernelArguments: []string{meta.Name}}})
+		layer := mcv1.MachineConfigSpec{KernelArguments: []string{meta.Name}}
+		objects.Add(&mcv1.MachineConfig{ObjectMeta: meta, Spec: layer})
 		if i < 1000 {
 			settings := &runtime.RawExtension{Raw: fmt.Appendf(nil, `{"maxPods":%d}`, i)}
-			objects.Add(&mcv1.KubeletConfig{ObjectMeta: meta, Spec: mcv1.KubeletConfigSpec{MachineConfigPoolSelector: selector, KubeletConfig: settings}})
+			spec := mcv1.KubeletConfigSpec{MachineConfigPoolSelector: selector, KubeletConfig: settings}
+			objects.Add(&mcv1.KubeletConfig{ObjectMeta: meta, Spec: spec})
 		}
 		if i < 100 {
-			objects.Add(&mcv1.MachineConfigPool{ObjectMeta: meta, Spec: mcv1.MachineConfigPoolSpec{MachineConfigSelector: selector}})
+			spec := mcv1.MachineConfigPoolSpec{MachineConfigSelector: selector}
+			objects.Add(&mcv1.MachineConfigPool{ObjectMeta: meta, Spec: spec})
 		}
 	}
 	objects = Converged(objects, nil).Objects

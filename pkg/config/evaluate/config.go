@@ -14,7 +14,7 @@ import (
 // if nothing in it has changed.
 type ConfigResult struct {
 	*generate.Outcome
-	// Reaches lists the pools that take one of its objects, inheriting ones included.
+	// Reaches lists the pools that take one of the CR's objects, inheriting ones included.
 	Reaches []*Pool
 }
 
@@ -30,49 +30,61 @@ func (c *ConfigResult) Overridden() []mcv1.Override {
 	return all
 }
 
+// overrides lists, for each CR, its settings that lose in a pool.
 func overrides(pool string, claims []*render.Claim) map[finding.Object][]mcv1.Override {
 	type setting struct {
 		source finding.Object
 		key    string
 	}
-	result, seen := map[finding.Object][]mcv1.Override{}, map[setting]bool{}
+	result := map[finding.Object][]mcv1.Override{}
+	// A CR that selects a pool and its parent has two layers there, and is listed once.
+	seen := map[setting]bool{}
 	for _, claim := range claims {
-		key, isConfigKey := claim.ConfigKey()
-		// A CR that selects a pool and its parent has two layers there.
-		if lost := (setting{claim.Layer.Source, key}); isConfigKey && claim.Overridden() && !seen[lost] {
-			seen[lost] = true
-			result[lost.source] = append(result[lost.source], mcv1.Override{Pool: pool, Setting: key, By: claim.Winner.Layer.Source.String()})
+		if claim.Winner == nil {
+			continue
 		}
+		key, isConfigKey := claim.ConfigKey()
+		lost := setting{claim.Layer.Source, key}
+		if !isConfigKey || !claim.Overridden() || seen[lost] {
+			continue
+		}
+		seen[lost] = true
+		override := mcv1.Override{Pool: pool, Setting: key, By: claim.Winner.Layer.Source.String()}
+		result[lost.source] = append(result[lost.source], override)
 	}
 	return result
 }
 
 // addConfigs links each CR to the pools that it reaches.
-func (w *Snapshot) addConfigs(earlier *Snapshot) {
-	replaced := func(pool *Pool) bool { return w.Pool(pool.Object.Name) != pool }
-	w.configs = make(map[finding.Object]*ConfigResult, len(earlier.configs))
-	for _, plan := range w.Plans {
-		for _, outcome := range plan.Outcomes {
-			if outcome.Deleting() {
-				continue
-			}
-			source := outcome.Source()
-			config := earlier.configs[source]
-			// A pool that is new or selects otherwise may be reached too.
-			if config == nil || config.Outcome != outcome || w.selection.earlier == nil || slices.ContainsFunc(config.Reaches, replaced) {
-				config = &ConfigResult{Outcome: outcome, Reaches: w.reachedBy(plan, outcome)}
-			}
-			w.Configs, w.configs[source] = append(w.Configs, config), config
+//
+// It is a cache. The key is the address of the CR's outcome, the addresses of the pools
+// that the CR reached, and every pool's name and selector, since any pool may come to
+// inherit. The status controller skips a CR whose result keeps its address.
+func (s *Snapshot) addConfigs(selector *selector, earlier *Snapshot) {
+	replaced := func(pool *Pool) bool { return s.Pool(pool.Object.Name) != pool }
+	s.configs = make(map[finding.Object]*ConfigResult, len(earlier.configs))
+	for outcome := range s.Plans.Outcomes() {
+		if outcome.Deleting() {
+			continue
 		}
+		source := outcome.Source()
+		config := earlier.configs[source]
+		sameOutcome := config != nil && config.Outcome == outcome
+		if !sameOutcome || !selector.unchanged || slices.ContainsFunc(config.Reaches, replaced) {
+			config = &ConfigResult{Outcome: outcome, Reaches: s.reachedBy(selector, outcome)}
+		}
+		s.Configs = append(s.Configs, config)
+		s.configs[source] = config
 	}
 }
 
-func (w *Snapshot) reachedBy(plan *generate.Plan, outcome *generate.Outcome) (pools []*Pool) {
+func (s *Snapshot) reachedBy(selector *selector, outcome *generate.Outcome) (pools []*Pool) {
+	onAnyRuntime := !outcome.Kind.Descriptor.FollowsRuntime
 	for _, object := range outcome.Objects {
-		runtime := w.Pool(object.Pool).Object.Runtime()
-		for _, i := range w.selection.heirs(plan, object.Pool) {
-			if w.Pools[i].Object.Runtime() == runtime || plan.Kind.Kind != mcv1.KindContainerRuntimeConfig {
-				pools = append(pools, w.Pools[i])
+		runtime := s.Pool(object.Pool).Object.Runtime()
+		for _, i := range selector.inheritingPools(outcome.Kind, object.Pool) {
+			if onAnyRuntime || s.Pools[i].Object.Runtime() == runtime {
+				pools = append(pools, s.Pools[i])
 			}
 		}
 	}

@@ -17,7 +17,7 @@ type Inputs struct {
 	// of date. The pool is then not rendered.
 	Pending bool
 	// InvalidConfigs are the failed CRs that would reach the pool and have no last good
-	// object for it. Its rollout waits for them.
+	// object for the pool. The pool's rollout waits for them.
 	InvalidConfigs []finding.Object
 	// Stored are the rendered configs that bear the pool's name, by name.
 	Stored []*mcv1.MachineConfig
@@ -26,47 +26,48 @@ type Inputs struct {
 	mirrors *mirror.Result
 }
 
+// equal is the key of the pool cache: every field, with each object by its address.
 func (in *Inputs) equal(other *Inputs) bool {
-	return in.Object == other.Object && in.Pending == other.Pending && in.mirrors == other.mirrors &&
-		slices.Equal(in.InvalidConfigs, other.InvalidConfigs) && slices.Equal(in.Stored, other.Stored) && slices.Equal(in.groups, other.groups)
+	return in.Object == other.Object &&
+		in.Pending == other.Pending &&
+		slices.Equal(in.InvalidConfigs, other.InvalidConfigs) &&
+		slices.Equal(in.Stored, other.Stored) &&
+		slices.Equal(in.groups, other.groups) &&
+		in.mirrors == other.mirrors
 }
 
-// inputs has an entry for each pool of the selection.
-func (w *Snapshot) inputs() []Inputs {
-	all := make([]Inputs, len(w.selection.pools))
-	for i, pool := range w.selection.pools {
-		all[i].Object, all[i].Stored = pool, w.Stored[pool.Name]
-		if object := w.Plans[len(generate.Kinds)].Owned(generate.Registries.Name(pool.Name, "")); object != nil {
-			all[i].mirrors = object.Mirrors
-		}
+// inputs has an entry for each of the selector's pools.
+func (s *Snapshot) inputs(selector *selector) []Inputs {
+	all := make([]Inputs, len(selector.pools))
+	for i, pool := range selector.pools {
+		all[i] = Inputs{Object: pool, Stored: s.Stored[pool.Name], mirrors: s.Plans.Mirrors.MirrorsOf(pool.Name)}
 	}
-	for _, group := range w.layers.groups {
-		for _, i := range w.selection.takers(group.placement) {
+	for _, group := range s.layers.groups {
+		for _, i := range selector.selectingPools(group.placement) {
 			all[i].groups = append(all[i].groups, group)
 		}
 	}
-	for _, plan := range w.Plans {
-		for _, object := range plan.InFlux() {
-			for _, i := range w.selection.takers(placementOf(object)) {
-				all[i].Pending = true
-			}
+	for _, object := range s.Plans.InFlux() {
+		for _, i := range selector.selectingPools(placementOf(object)) {
+			all[i].Pending = true
 		}
-		for _, outcome := range plan.Outcomes {
-			for _, i := range w.heldBy(plan, outcome) {
-				all[i].InvalidConfigs = append(all[i].InvalidConfigs, outcome.Source())
-			}
+	}
+	for outcome := range s.Plans.Outcomes() {
+		for _, i := range poolsWaitingFor(selector, outcome) {
+			all[i].InvalidConfigs = append(all[i].InvalidConfigs, outcome.Source())
 		}
 	}
 	return all
 }
 
-func (w *Snapshot) heldBy(plan *generate.Plan, outcome *generate.Outcome) (pools []int) {
+// poolsWaitingFor returns the indexes of the pools for which a CR is one of InvalidConfigs.
+func poolsWaitingFor(selector *selector, outcome *generate.Outcome) (pools []int) {
 	if outcome.Failure == "" {
 		return nil
 	}
 	for _, selected := range outcome.Pools {
 		if outcome.ObjectFor(selected) == nil {
-			pools = append(pools, w.selection.heirs(plan, selected)...)
+			pools = append(pools, selector.inheritingPools(outcome.Kind, selected)...)
 		}
 	}
 	slices.Sort(pools)
@@ -88,8 +89,10 @@ func storedByPool(machineConfigs []*mcv1.MachineConfig) map[string][]*mcv1.Machi
 
 // StoredConfig returns one of Stored, or nil.
 func (in *Inputs) StoredConfig(name string) *mcv1.MachineConfig {
-	if i := slices.IndexFunc(in.Stored, func(config *mcv1.MachineConfig) bool { return config.Name == name }); i >= 0 {
-		return in.Stored[i]
+	for _, config := range in.Stored {
+		if config.Name == name {
+			return config
+		}
 	}
 	return nil
 }

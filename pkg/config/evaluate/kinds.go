@@ -6,9 +6,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	configv1 "github.com/laminate-project/laminate/pkg/apis/config/v1"
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
-	"github.com/laminate-project/laminate/pkg/config/generate"
+	"github.com/laminate-project/laminate/pkg/config/kinds"
 	"github.com/laminate-project/laminate/pkg/input/finding"
 )
 
@@ -19,25 +18,44 @@ type ObjectKind struct {
 	New func() metav1.Object
 	// Optional marks a kind whose CRD a cluster may lack. See Objects.Missing.
 	Optional bool
+	// ShortNames are those that kubectl takes for the kind.
+	ShortNames []string
+	// SpecOptional says that the API server takes an object with no spec.
+	SpecOptional bool
+	// Required names the fields of the spec without which the API server refuses an object.
+	Required []string
 }
 
 // ObjectKinds returns every such kind by its name.
 var ObjectKinds = sync.OnceValue(func() map[string]ObjectKind {
-	apiVersion := mcv1.GroupVersion.String()
-	kinds := map[string]ObjectKind{
-		mcv1.KindMachineConfigPool: {APIVersion: apiVersion, New: func() metav1.Object { return new(mcv1.MachineConfigPool) }},
-		mcv1.KindMachineConfig:     {APIVersion: apiVersion, New: func() metav1.Object { return new(mcv1.MachineConfig) }},
+	all := map[string]ObjectKind{
+		mcv1.KindMachineConfigPool: {
+			APIVersion: mcv1.GroupVersion.String(),
+			New:        func() metav1.Object { return new(mcv1.MachineConfigPool) },
+			ShortNames: []string{"mcp"},
+		},
+		mcv1.KindMachineConfig: {
+			APIVersion:   mcv1.GroupVersion.String(),
+			New:          func() metav1.Object { return new(mcv1.MachineConfig) },
+			ShortNames:   []string{"mc"},
+			SpecOptional: true,
+		},
 	}
-	for _, kind := range generate.Kinds {
-		kinds[kind.Kind] = ObjectKind{APIVersion: apiVersion, New: func() metav1.Object { return kind.New() }}
+	for _, kind := range kinds.All {
+		for _, api := range kind.APIs {
+			all[api.Name()] = ObjectKind{
+				APIVersion: api.GroupVersion.String(),
+				New:        func() metav1.Object { return api.New() },
+				Optional:   api.Optional,
+				ShortNames: api.ShortNames,
+				Required:   api.Required,
+			}
+		}
 	}
-	for name, empty := range generate.MirrorKinds {
-		kinds[name] = ObjectKind{APIVersion: configv1.GroupVersion.String(), New: func() metav1.Object { return empty() }, Optional: true}
-	}
-	return kinds
+	return all
 })
 
-// IDOf names an object of one of the Kinds, whether or not its TypeMeta is filled in.
+// IDOf names an object of one of ObjectKinds, whether or not its TypeMeta is filled in.
 func IDOf(object metav1.Object) finding.Object {
 	return finding.Object{Kind: reflect.TypeOf(object).Elem().Name(), Name: object.GetName()}
 }

@@ -7,7 +7,7 @@ func TestEveryKindIsFiledListedAndNamed(t *testing.T) {
 		var objects Objects
 		objects.Add(kind.New())
 		if all := Converged(objects, nil).Objects.All(); len(all) != 1 || IDOf(all[0]).Kind != name {
-			t.Errorf("a %s comes back from Settle and All as %v", name, all)
+			t.Errorf("a %s comes back from Converged and All as %v", name, all)
 		}
 	}
 }

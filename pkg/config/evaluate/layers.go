@@ -1,11 +1,9 @@
 package evaluate
 
 import (
-	"cmp"
 	"maps"
 	"runtime"
 	"slices"
-	"unique"
 
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -18,12 +16,13 @@ import (
 
 // layerSet is every MachineConfig that a pool could take.
 type layerSet struct {
-	// groups gather layers that any pool takes either all or none of. Those that are as
-	// in an earlier snapshot are that snapshot's, in the same order.
-	groups   []*layerGroup
+	groups []*layerGroup
+	// byObject is a cache. Its key is the MachineConfig's address and, if the name is a
+	// generated one, also the CR that the MachineConfig belongs to.
 	byObject map[*mcv1.MachineConfig]*parsedLayer
 }
 
+// layerGroup is the layers of one placement, so any pool takes all or none of them.
 type layerGroup struct {
 	placement
 	layers []*parsedLayer
@@ -33,58 +32,90 @@ type parsedLayer struct {
 	render.Layer
 	placement
 	object *mcv1.MachineConfig
-	// plain says that its name is no generated one, so that nothing but the object bears on it.
-	plain bool
+	// hasGeneratedName says that the plans bear on the layer, and not just its object.
+	hasGeneratedName bool
 }
 
-func newLayerSet(machineConfigs []*mcv1.MachineConfig, plans []*generate.Plan, earlier layerSet) layerSet {
+func newLayerSet(machineConfigs []*mcv1.MachineConfig, plans generate.Plans, earlier layerSet) layerSet {
 	set := layerSet{byObject: make(map[*mcv1.MachineConfig]*parsedLayer, len(earlier.byObject))}
-	groups := make(map[unique.Handle[placementKey]]*layerGroup, len(earlier.groups))
+	groups := make(map[placementID]*layerGroup, len(earlier.groups))
 	var fresh []*parsedLayer
 	for _, object := range machineConfigs {
-		layer := earlier.byObject[object]
-		if layer == nil || !layer.plain {
-			source, owned, isLayer := asLayer(object, plans)
-			if !isLayer {
-				continue
-			}
-			if layer == nil || layer.Source != source {
-				layer = newLayer(object, source, owned)
-				fresh = append(fresh, layer)
-			}
+		known := earlier.byObject[object]
+		layer := layerOf(object, plans, known)
+		if layer == nil {
+			continue
 		}
+		if layer != known {
+			fresh = append(fresh, layer)
+		}
+		set.byObject[object] = layer
 		group := groups[layer.key]
 		if group == nil {
 			group = &layerGroup{placement: layer.placement}
 			groups[layer.key] = group
 		}
-		set.byObject[object], group.layers = layer, append(group.layers, layer)
+		group.layers = append(group.layers, layer)
 	}
 	set.parse(fresh, earlier)
-	grown := sets.New[unique.Handle[placementKey]]()
-	for _, layer := range fresh {
-		grown.Insert(layer.key)
-	}
-	for _, old := range earlier.groups {
-		if group := groups[old.key]; group != nil && len(group.layers) == len(old.layers) && !grown.Has(old.key) {
-			set.groups = append(set.groups, old)
-			delete(groups, old.key)
-		}
-	}
-	set.groups = slices.AppendSeq(set.groups, maps.Values(groups))
+	set.groups = reuseGroups(groups, fresh, earlier.groups)
 	return set
 }
 
-// newLayer leaves out the content. Owned is nil unless the object is generated.
-func newLayer(object *mcv1.MachineConfig, source finding.Object, owned *generate.Object) *parsedLayer {
+// layerOf returns the known layer if that still holds, or else a new one with no content.
+// It returns nil for a rendered config and for an object that is being deleted.
+func layerOf(object *mcv1.MachineConfig, plans generate.Plans, known *parsedLayer) *parsedLayer {
+	if known != nil && !known.hasGeneratedName {
+		return known
+	}
+	generated := plans.Owned(object.Name)
+	if object.DeletionTimestamp != nil {
+		// An object that a finalizer keeps cannot be replaced, so it counts while its CR wants it.
+		if generated == nil || !generated.Wanted() {
+			return nil
+		}
+	}
+	source := finding.Object{Kind: mcv1.KindMachineConfig, Name: object.Name}
+	if generated != nil {
+		source = generated.Source()
+	} else if _, isRendered := mcv1.RenderedPool(object.Name); isRendered {
+		return nil
+	}
+	if known != nil && known.Source == source {
+		return known
+	}
+	if generated == nil {
+		generated = &generate.Object{MachineConfig: object}
+	}
 	return &parsedLayer{
-		Layer:     render.Layer{Name: object.Name, Role: object.Labels[mcv1.RoleLabel], Source: source},
-		placement: placementOf(cmp.Or(owned, &generate.Object{MachineConfig: object})),
-		object:    object, plain: !generate.IsGeneratedName(object.Name),
+		Layer:            render.Layer{Name: object.Name, Role: object.Labels[mcv1.RoleLabel], Source: source},
+		placement:        placementOf(generated),
+		object:           object,
+		hasGeneratedName: generate.IsGeneratedName(object.Name),
 	}
 }
 
-// parse gives new layers their content. One that replaces a layer of the same spec has that one's.
+// reuseGroups lists the groups. A group that has the same layers as an earlier group is
+// replaced by the earlier one, and those keep their order. A pool can then tell that its
+// layers are unchanged from the addresses of its groups.
+func reuseGroups(groups map[placementID]*layerGroup, fresh []*parsedLayer, earlier []*layerGroup) []*layerGroup {
+	hasFresh := sets.New[placementID]()
+	for _, layer := range fresh {
+		hasFresh.Insert(layer.key)
+	}
+	list := make([]*layerGroup, 0, len(groups))
+	for _, old := range earlier {
+		group := groups[old.key]
+		if group != nil && len(group.layers) == len(old.layers) && !hasFresh.Has(old.key) {
+			list = append(list, old)
+			delete(groups, old.key)
+		}
+	}
+	return slices.AppendSeq(list, maps.Values(groups))
+}
+
+// parse gives new layers their content. It is the parse cache, whose key is a
+// MachineConfig's UID and generation or, if the object was never stored, its address.
 func (s layerSet) parse(layers []*parsedLayer, earlier layerSet) {
 	if len(layers) == 0 {
 		return
@@ -98,27 +129,14 @@ func (s layerSet) parse(layers []*parsedLayer, earlier layerSet) {
 	var parsing errgroup.Group
 	parsing.SetLimit(runtime.GOMAXPROCS(0))
 	for _, layer := range layers {
-		if known := replaced[layer.Name]; known != nil && mcv1.SameSpec(layer.object, known.object) {
-			layer.Content = known.Content
-		} else {
-			parsing.Go(func() error { layer.Content = render.Parse(layer.object.Spec); return nil })
+		if old := replaced[layer.Name]; old != nil && mcv1.SameSpec(layer.object, old.object) {
+			layer.Content = old.Content
+			continue
 		}
+		parsing.Go(func() error {
+			layer.Content = render.Parse(layer.object.Spec)
+			return nil
+		})
 	}
 	_ = parsing.Wait() // parsing reports through findings
-}
-
-// asLayer leaves out rendered configs and what is being deleted. A generated object
-// that a finalizer holds still counts while its CR wants it, as it cannot be replaced.
-func asLayer(object *mcv1.MachineConfig, plans []*generate.Plan) (source finding.Object, owned *generate.Object, ok bool) {
-	source = finding.Object{Kind: mcv1.KindMachineConfig, Name: object.Name}
-	for _, plan := range plans {
-		if owned = plan.Owned(object.Name); owned != nil {
-			if !owned.Shared {
-				source = finding.Object{Kind: plan.Kind.Kind, Name: owned.Owner}
-			}
-			return source, owned, object.DeletionTimestamp == nil || owned.Wanted()
-		}
-	}
-	_, isRendered := mcv1.RenderedPool(object.Name)
-	return source, nil, !isRendered && object.DeletionTimestamp == nil
 }

@@ -7,8 +7,8 @@ import (
 	"github.com/laminate-project/laminate/pkg/config/render"
 )
 
-// withMirrors adds to the claims of a merge one for each mention of a mirror, so
-// that it is known which set is behind it. A mirror shares the fate of its file.
+// withMirrors adds to the claims of a merge one for each mention of a mirror, with the
+// mirror set as its source. If another layer overrides a file, the file's mirrors lose too.
 func withMirrors(claims []*render.Claim, layer string, mirrors *mirror.Result) []*render.Claim {
 	if mirrors == nil {
 		return claims
@@ -27,7 +27,11 @@ func withMirrors(claims []*render.Claim, layer string, mirrors *mirror.Result) [
 		}
 		from := *file.Layer
 		from.Source = origin.Set
-		claim := &render.Claim{Setting: render.Setting{Kind: render.KindMirror, Name: origin.Source, Part: origin.Mirror}, Layer: &from, Value: origin}
+		claim := &render.Claim{
+			Setting: render.Setting{Kind: render.KindCombined, Name: origin.Source, Part: origin.Mirror},
+			Layer:   &from,
+			Value:   origin.Describe(),
+		}
 		if file.Overridden() {
 			claim.Winner = file.Winner
 		}

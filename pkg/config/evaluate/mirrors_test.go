@@ -22,14 +22,14 @@ import (
 	"github.com/laminate-project/laminate/test/harness"
 )
 
-// mixedPools has worker on CRI-O, and an heir of it on each runtime.
+// mixedPools has worker on CRI-O, and a pool on each runtime that inherits from worker.
 func mixedPools() []*mcv1.MachineConfigPool {
 	edge := harness.Pool("edge", "worker")
 	edge.Spec.ContainerRuntime = mcv1.RuntimeContainerd
 	return []*mcv1.MachineConfigPool{harness.Pool("worker"), harness.Pool("infra", "worker"), edge}
 }
 
-// applying settles a snapshot with some objects added or replaced, as a new process would.
+// applying converges a snapshot with some objects added or replaced, as a new process would.
 func applying(snapshot *evaluate.Snapshot, objects ...metav1.Object) *evaluate.Snapshot {
 	next := evaluate.Objects{Pools: mixedPools()}
 	if snapshot != nil {
@@ -43,7 +43,9 @@ func applying(snapshot *evaluate.Snapshot, objects ...metav1.Object) *evaluate.S
 
 func deletingSet(snapshot *evaluate.Snapshot, name string) *evaluate.Snapshot {
 	next := snapshot.Objects
-	next.Configs = slices.DeleteFunc(slices.Clone(next.Configs), func(config mcv1.Config) bool { return config.GetName() == name })
+	next.Configs = slices.DeleteFunc(slices.Clone(next.Configs), func(config mcv1.Config) bool {
+		return config.GetName() == name
+	})
 	return evaluate.Converged(next, snapshot)
 }
 
@@ -66,9 +68,14 @@ func digestSet(name string) finding.Object {
 
 func TestEachPoolTakesOnlyItsOwnMirrors(t *testing.T) {
 	snapshot := applying(nil, harness.DigestMirrors("a", "s.example m1.example"))
-	for name, file := range map[string]string{"worker": mirror.CRIOFile, "infra": mirror.CRIOFile, "edge": rendered.ContainerdHostsDir + "/s.example/hosts.toml"} {
+	for name, file := range map[string]string{
+		"worker": mirror.CRIOFile,
+		"infra":  mirror.CRIOFile,
+		"edge":   rendered.ContainerdHostsDir + "/s.example/hosts.toml",
+	} {
 		pool := snapshot.Pool(name)
-		if len(pool.Layers) != 1 || pool.Layers[0].Name != "99-"+name+"-generated-registries" || len(pool.Config.Files) != 1 || pool.Config.File(file) == nil {
+		onlyOwnLayer := len(pool.Layers) == 1 && pool.Layers[0].Name == "99-"+name+"-generated-registries"
+		if !onlyOwnLayer || len(pool.Config.Files) != 1 || pool.Config.File(file) == nil {
 			t.Errorf("pool %s has the layers %v and the files %v", name, pool.Layers, pool.Config.Files)
 		}
 	}
@@ -92,9 +99,11 @@ func TestMirrorsDoNotDependOnHistory(t *testing.T) {
 				snapshot = deletingSet(snapshot, name)
 			}
 		}
-		fresh := evaluate.Converged(evaluate.Objects{Pools: mixedPools(), Configs: rapid.Permutation(snapshot.Objects.Configs).Draw(t, "order")}, nil)
+		shuffled := rapid.Permutation(snapshot.Objects.Configs).Draw(t, "order")
+		fresh := evaluate.Converged(evaluate.Objects{Pools: mixedPools(), Configs: shuffled}, nil)
 		for i, pool := range snapshot.Pools {
-			if pool.Name == "" || pool.Name != fresh.Pools[i].Name || len(pool.Layers) != min(1, len(snapshot.Configs)) {
+			sameName := pool.Name != "" && pool.Name == fresh.Pools[i].Name
+			if !sameName || len(pool.Layers) != min(1, len(snapshot.Configs)) {
 				t.Fatalf("got %s from %v, and afresh %s", pool.Name, pool.Layers, fresh.Pools[i].Name)
 			}
 		}
@@ -102,16 +111,22 @@ func TestMirrorsDoNotDependOnHistory(t *testing.T) {
 }
 
 func TestAnInvalidSetKeepsItsLastGoodMirrorsWhileOthersChange(t *testing.T) {
-	snapshot := applying(nil, harness.DigestMirrors("a", "s.example m1.example"), harness.DigestMirrors("b", "s.example m2.example"))
-	snapshot = applying(snapshot, harness.DigestMirrors("a", "s.example https://m9.example"), harness.DigestMirrors("c", "s.example m3.example"))
+	snapshot := applying(nil,
+		harness.DigestMirrors("a", "s.example m1.example"),
+		harness.DigestMirrors("b", "s.example m2.example"))
+	snapshot = applying(snapshot,
+		harness.DigestMirrors("a", "s.example https://m9.example"),
+		harness.DigestMirrors("c", "s.example m3.example"))
 	snapshot = deletingSet(snapshot, "b")
 	wantMirrors(t, snapshot, "worker", "m1 m3")
-	if got := snapshot.Config(digestSet("a")).Failure; got != generate.ReasonInvalid || len(snapshot.Pool("worker").InvalidConfigs) > 0 {
-		t.Errorf("the failure is %q and the holds are %v", got, snapshot.Pool("worker").InvalidConfigs)
+	got := snapshot.Config(digestSet("a")).Failure
+	if got != generate.ReasonInvalid || len(snapshot.Pool("worker").InvalidConfigs) > 0 {
+		t.Errorf("the failure is %q and the invalid configs are %v", got, snapshot.Pool("worker").InvalidConfigs)
 	}
 	snapshot = applying(snapshot, harness.DigestMirrors("new", "s.example m4.example/"))
-	if holds := snapshot.Pool("edge").InvalidConfigs; !slices.Equal(holds, []finding.Object{digestSet("new")}) {
-		t.Errorf("a set that was never good gives the holds %v", holds)
+	invalid := snapshot.Pool("edge").InvalidConfigs
+	if !slices.Equal(invalid, []finding.Object{digestSet("new")}) {
+		t.Errorf("a set that was never good gives the invalid configs %v", invalid)
 	}
 	wantMirrors(t, deletingSet(snapshot, "a"), "edge", "m3")
 }
@@ -121,21 +136,27 @@ func TestWhatContainerdCannotExpressStopsOnlyItsPools(t *testing.T) {
 	snapshot = applying(snapshot, harness.DigestMirrors("a", "s.example m2.example", "*.t.example m3.example"))
 	wantMirrors(t, snapshot, "worker", "m3 m2")
 	wantMirrors(t, snapshot, "edge", "m1")
-	if config := snapshot.Config(digestSet("a")); config.Failure != generate.ReasonUnsupported || len(config.Findings) != 1 {
+	config := snapshot.Config(digestSet("a"))
+	if config.Failure != generate.ReasonUnsupported || len(config.Findings) != 1 {
 		t.Errorf("got %s: %s", config.Failure, config.Findings)
 	}
 	infra := harness.Pool("infra", "worker")
 	infra.Spec.ContainerRuntime = mcv1.RuntimeContainerd
 	snapshot = applying(snapshot, infra)
-	if pool := snapshot.Pool("infra"); len(pool.InvalidConfigs) != 1 || len(pool.Config.Files) > 0 || len(snapshot.Pool("worker").InvalidConfigs) > 0 {
-		t.Errorf("after a change of runtime the holds are %v and the files %v", pool.InvalidConfigs, pool.Config.Files)
+	pool := snapshot.Pool("infra")
+	if len(pool.InvalidConfigs) != 1 || len(pool.Config.Files) > 0 || len(snapshot.Pool("worker").InvalidConfigs) > 0 {
+		t.Errorf("after a change of runtime the invalid configs are %v and the files %v",
+			pool.InvalidConfigs, pool.Config.Files)
 	}
 }
 
 func TestAnotherOwnersRegistriesObjectIsLeftAlone(t *testing.T) {
-	snapshot := applying(nil, harness.FileLayer("99-worker-generated-registries", "worker", "/etc/theirs", "m7.example"), harness.DigestMirrors("a", "s.example m1.example"))
+	snapshot := applying(nil,
+		harness.FileLayer("99-worker-generated-registries", "worker", "/etc/theirs", "m7.example"),
+		harness.DigestMirrors("a", "s.example m1.example"))
 	wantMirrors(t, snapshot, "worker", "m7")
-	if got := snapshot.Config(digestSet("a")).Failure; got != generate.ReasonNameTaken || len(snapshot.Pool("worker").InvalidConfigs) != 1 {
+	got := snapshot.Config(digestSet("a")).Failure
+	if got != generate.ReasonNameTaken || len(snapshot.Pool("worker").InvalidConfigs) != 1 {
 		t.Errorf("the failure is %q", got)
 	}
 	wantMirrors(t, deletingSet(snapshot, "a"), "worker", "m7")
@@ -144,12 +165,16 @@ func TestAnotherOwnersRegistriesObjectIsLeftAlone(t *testing.T) {
 func TestSetsTooLargeToStoreKeepTheLastGoodMirrors(t *testing.T) {
 	var rules []string
 	for i := range 5000 {
-		rules = append(rules, fmt.Sprintf("s.example/%x m.example/%x", sha256.Sum256(fmt.Append(nil, i)), sha256.Sum256(fmt.Append(nil, -i))))
+		source := sha256.Sum256(fmt.Append(nil, i))
+		mirrored := sha256.Sum256(fmt.Append(nil, -i))
+		rules = append(rules, fmt.Sprintf("s.example/%x m.example/%x", source, mirrored))
 	}
-	snapshot := evaluate.Converged(evaluate.Objects{Pools: mixedPools()[:1]}.With(harness.DigestMirrors("a", "s.example m1.example")), nil)
+	workerOnly := evaluate.Objects{Pools: mixedPools()[:1]}
+	snapshot := evaluate.Converged(workerOnly.With(harness.DigestMirrors("a", "s.example m1.example")), nil)
 	snapshot = applying(snapshot, harness.DigestMirrors("huge", rules...))
 	wantMirrors(t, snapshot, "worker", "m1")
-	if found := snapshot.Findings(); len(found) != 1 || found[0].Object != digestSet("huge") || !strings.Contains(found[0].Message, "too large") {
+	found := snapshot.Findings()
+	if len(found) != 1 || found[0].Object != digestSet("huge") || !strings.Contains(found[0].Message, "too large") {
 		t.Errorf("found %s", found)
 	}
 }
@@ -157,26 +182,32 @@ func TestSetsTooLargeToStoreKeepTheLastGoodMirrors(t *testing.T) {
 func TestAReleasedRecordStillOpens(t *testing.T) {
 	stored := harness.Layer("99-worker-generated-registries", "worker", "")
 	stored.Annotations = map[string]string{mcv1.MirrorSetsAnnotation: "data:text/plain;charset=utf-8;base64," +
-		"H4sIAAAAAAAAA4uuVsrOzEtRslLyzE1MT3XJTE8tLvHNLCrKLwpOLVHSUcpLzE0FyiYCmUWlOanFSlbR1UrF+aVFySDhYr3UisTcgpxUoHQuWBdIgVKuIVw8thYIuQDVfC4+ZwAAAA=="}
+		"H4sIAAAAAAAAA4uuVsrOzEtRslLyzE1MT3XJTE8tLvHNLCrKLwpOLVHSUcpLzE0Fyi" +
+		"YCmUWlOanFSlbR1UrF+aVFySDhYr3UisTcgpxUoHQuWBdIgVKuIVw8thYIuQDVfC4+ZwAAAA=="}
 	objects := evaluate.Objects{Pools: mixedPools(), Missing: []string{configv1.KindImageDigestMirrorSet}}
 	wantMirrors(t, evaluate.Converged(objects.With(stored), nil), "worker", "m1")
 }
 
 func TestAMirrorIsTracedToItsSetAndToWhatOverridesIt(t *testing.T) {
-	snapshot := applying(nil, harness.DigestMirrors("a", "s.example m2.example"), harness.DigestMirrors("b", "s.example m1.example m2.example"),
+	snapshot := applying(nil,
+		harness.DigestMirrors("a", "s.example m2.example"),
+		harness.DigestMirrors("b", "s.example m1.example m2.example"),
 		harness.FileLayer("99-zz", "infra", mirror.CRIOFile, "# none"))
 	var got []string
 	for _, claim := range snapshot.Pool("worker").Claims {
-		if claim.Kind == render.KindMirror {
+		if claim.Kind == render.KindCombined {
 			got = append(got, fmt.Sprintf("%s %s %s", claim.Part, claim.Layer.Source.Name, claim.Field()))
 		}
 	}
 	if want := []string{
-		"m1.example b spec.imageDigestMirrors[0].mirrors[0]", "m2.example a spec.imageDigestMirrors[0].mirrors[0]", "m2.example b spec.imageDigestMirrors[0].mirrors[1]",
+		"m1.example b spec.imageDigestMirrors[0].mirrors[0]",
+		"m2.example a spec.imageDigestMirrors[0].mirrors[0]",
+		"m2.example b spec.imageDigestMirrors[0].mirrors[1]",
 	}; !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}
-	if got := snapshot.Config(digestSet("b")).Overridden(); !slices.Equal(got, []mcv1.Override{{Pool: "infra", Setting: "s.example", By: "MachineConfig/99-zz"}}) {
+	want := []mcv1.Override{{Pool: "infra", Setting: "s.example", By: "MachineConfig/99-zz"}}
+	if got := snapshot.Config(digestSet("b")).Overridden(); !slices.Equal(got, want) {
 		t.Errorf("overridden: %v", got)
 	}
 }

@@ -34,13 +34,16 @@ type Pool struct {
 	merging
 }
 
-// merging is the last merge of a pool's layers.
+// merging is the merge cache: the last merge of a pool's layers. A pending pool passes
+// it on unchanged.
 type merging struct {
+	// merged is keyed by its Layers: their names, roles, sources and contents' addresses.
 	merged *render.Result
+	// traced is the address of the mirrors in claims. With merged, it is the key of the rest.
 	traced *mirror.Result
 	// claims are those of merged, and of the mirrors in traced.
 	claims []*render.Claim
-	// overrides holds what each CR sets here in vain.
+	// overrides holds, for each CR, its settings that lose.
 	overrides map[finding.Object][]mcv1.Override
 }
 
@@ -53,71 +56,88 @@ func newPool(inputs Inputs, earlier *Pool) *Pool {
 	if earlier != nil && earlier.equal(&inputs) {
 		return earlier
 	}
-	pool, object := &Pool{Inputs: inputs}, inputs.Object
+	pool := &Pool{Inputs: inputs}
 	if earlier != nil {
 		pool.merging = earlier.merging
 	}
-	if pool.Pending {
-		return pool
-	}
-	var own finding.List
-	own.AddFieldErrors(metavalidation.ValidateLabelSelector(object.Spec.MachineConfigSelector,
-		metavalidation.LabelSelectorValidationOptions{}, field.NewPath("spec", "machineConfigSelector")))
-	pool.Layers = pool.takeLayers(&own)
-	pool.merge()
-	pool.Findings = append(own, pool.merged.Findings...)
-	for i := range pool.Findings {
-		if pool.Findings[i].Object == (finding.Object{}) {
-			pool.Findings[i].Object = pool.Source()
-		}
-	}
-	if !pool.Findings.Failed() {
-		pool.Name, pool.Config, pool.Claims = mcv1.RenderedName(object.Name, pool.merged.Hash), pool.merged.Config, pool.claims
+	if !pool.Pending {
+		pool.render()
 	}
 	return pool
 }
 
-// merge redoes what the pool could not take over from an earlier snapshot.
-func (p *Pool) merge() {
-	if p.merged == nil || !slices.Equal(p.merged.Layers, p.Layers) {
-		p.merged = render.Merge(p.Layers)
-	} else if p.traced == p.mirrors {
+func (p *Pool) render() {
+	var options metavalidation.LabelSelectorValidationOptions
+	at := field.NewPath("spec", "machineConfigSelector")
+	p.Findings.AddFieldErrors(metavalidation.ValidateLabelSelector(p.Object.Spec.MachineConfigSelector, options, at))
+	p.takeLayers()
+	slices.SortFunc(p.Findings, func(a, b finding.Finding) int { return strings.Compare(a.String(), b.String()) })
+
+	p.merge()
+	p.Findings = append(p.Findings, p.merged.Findings...)
+	for i := range p.Findings {
+		if p.Findings[i].Object == (finding.Object{}) {
+			p.Findings[i].Object = p.Source()
+		}
+	}
+	if p.Findings.Failed() {
 		return
 	}
-	p.traced, p.claims = p.mirrors, withMirrors(p.merged.Claims, generate.Registries.Name(p.Object.Name, ""), p.mirrors)
+	p.Name = mcv1.RenderedName(p.Object.Name, p.merged.Hash)
+	p.Config = p.merged.Config
+	p.Claims = p.claims
+}
+
+// merge brings the merge cache up to date.
+func (p *Pool) merge() {
+	sameLayers := p.merged != nil && slices.Equal(p.merged.Layers, p.Layers)
+	if sameLayers && p.traced == p.mirrors {
+		return
+	}
+	if !sameLayers {
+		p.merged = render.Merge(p.Layers)
+	}
+	p.traced = p.mirrors
+	p.claims = withMirrors(p.merged.Claims, generate.Registries.Name(p.Object.Name, ""), p.mirrors)
 	p.overrides = overrides(p.Object.Name, p.claims)
 }
 
-func (p *Pool) takeLayers(found *finding.List) []render.Layer {
-	var layers []render.Layer
+// takeLayers fills in Layers. It leaves out the runtime settings that the pool would
+// inherit from a pool with another container runtime.
+func (p *Pool) takeLayers() {
+	runtime := p.Object.Runtime()
+	// Mirrors are never inherited, so only the drop-ins of the other runtime count.
+	otherDropIns := rendered.RuntimeDropInDir(otherRuntime(runtime))
 	for _, group := range p.groups {
+		isGenerated := group.key.Value().generatedFor != ""
 		for _, layer := range group.layers {
-			if group.key.Value().generatedFor != "" && isForOtherRuntime(layer.Layer, p.Object.Runtime()) {
-				found.Warnf(nil, "%s is left out: it is for another runtime than this pool's, which is %s", layer.Source, p.Object.Runtime())
-			} else {
-				layers = append(layers, layer.Layer)
+			if isGenerated && layer.Writes(otherDropIns) {
+				p.Findings.Warnf(nil,
+					"%s is left out: it is for another runtime than this pool's, which is %s", layer.Source, runtime)
+				continue
 			}
+			p.Layers = append(p.Layers, layer.Layer)
 		}
 	}
-	render.Sort(layers)
-	slices.SortFunc(*found, func(a, b finding.Finding) int { return strings.Compare(a.String(), b.String()) })
-	return layers
+	render.Sort(p.Layers)
 }
 
-// isForOtherRuntime finds a generated layer whose files no service here would read.
-func isForOtherRuntime(layer render.Layer, runtime mcv1.ContainerRuntime) bool {
+func otherRuntime(runtime mcv1.ContainerRuntime) mcv1.ContainerRuntime {
 	if runtime == mcv1.RuntimeContainerd {
-		return layer.Writes(rendered.CRIODir)
+		return mcv1.RuntimeCRIO
 	}
-	return layer.Writes(rendered.ContainerdDir)
+	return mcv1.RuntimeContainerd
 }
 
 // Rendered returns the pool's rendered MachineConfig. Name must not be empty.
 func (p *Pool) Rendered() *mcv1.MachineConfig {
 	return &mcv1.MachineConfig{
-		TypeMeta:   metav1.TypeMeta{APIVersion: mcv1.GroupVersion.String(), Kind: mcv1.KindMachineConfig},
-		ObjectMeta: metav1.ObjectMeta{Name: p.Name, Annotations: map[string]string{mcv1.VersionAnnotation: version.Version}},
-		Spec:       *p.merged.Spec.DeepCopy(),
+		TypeMeta: metav1.TypeMeta{APIVersion: mcv1.GroupVersion.String(), Kind: mcv1.KindMachineConfig},
+		ObjectMeta: metav1.ObjectMeta{
+			Name:        p.Name,
+			Annotations: map[string]string{mcv1.VersionAnnotation: version.Version},
+		},
+		Spec: *p.merged.Spec.DeepCopy(),
 	}
 }
 
@@ -127,12 +147,14 @@ const maxSources = 256 << 10
 
 // Configuration names the rendered config and, if they fit, its layers, as the pool's spec does.
 func (p *Pool) Configuration() mcv1.Configuration {
-	configuration, size := mcv1.Configuration{ObjectReference: corev1.ObjectReference{Name: p.Name}}, 0
+	configuration := mcv1.Configuration{ObjectReference: corev1.ObjectReference{Name: p.Name}}
 	source := corev1.ObjectReference{APIVersion: mcv1.GroupVersion.String(), Kind: mcv1.KindMachineConfig}
+	sizeWithoutName := len(`{"apiVersion":"","kind":"","name":""},`) + len(source.APIVersion) + len(source.Kind)
+	size := 0
 	for _, layer := range p.Layers {
 		source.Name = layer.Name
 		configuration.Source = append(configuration.Source, source)
-		size += len(`{"apiVersion":"","kind":"","name":""},`) + len(source.APIVersion) + len(source.Kind) + len(source.Name)
+		size += sizeWithoutName + len(source.Name)
 	}
 	if size > maxSources {
 		configuration.Source = nil

@@ -27,7 +27,8 @@ type store struct {
 }
 
 func (s *store) index(object client.Object) int {
-	return slices.IndexFunc(s.objects, func(other client.Object) bool { return evaluate.IDOf(other) == evaluate.IDOf(object) })
+	id := evaluate.IDOf(object)
+	return slices.IndexFunc(s.objects, func(other client.Object) bool { return evaluate.IDOf(other) == id })
 }
 
 // put stores an object with a new spec, and touch a copy with other metadata.
@@ -66,27 +67,34 @@ func (s *store) evaluate(earlier *evaluate.Snapshot) *evaluate.Snapshot {
 	return evaluate.New(objects, earlier)
 }
 
+// stepWriter is a generate.Writer that makes each write a step, to be taken later or never.
+type stepWriter struct {
+	generate.Offline
+	store *store
+	steps []func()
+}
+
+func (w *stepWriter) Patch(config v1.Config, patch *generate.MetadataPatch) (v1.Config, error) {
+	patched := patch.Patched(config)
+	w.steps = append(w.steps, func() { w.store.touch(patched, func(client.Object) {}) })
+	return patched, nil
+}
+
+func (w *stepWriter) Write(object *generate.Object) error {
+	w.steps = append(w.steps, func() { w.store.put(object.MachineConfig) })
+	return nil
+}
+
+func (w *stepWriter) Delete(object *generate.Object) error {
+	w.steps = append(w.steps, func() { w.store.remove(object.MachineConfig) })
+	return nil
+}
+
 // steps lists the next writes of the controllers.
-func (s *store) steps(snapshot *evaluate.Snapshot) (steps []func()) {
-	for _, plan := range snapshot.Plans {
-		doomed := slices.Clone(plan.Leftovers)
-		for _, outcome := range plan.Outcomes {
-			for _, marks := range []*generate.MetadataPatch{outcome.Work.Record, outcome.Work.Release} {
-				if marks != nil {
-					steps = append(steps, func() { s.touch(outcome.CR, func(o client.Object) { marks.ApplyTo(o.(v1.Config)) }) })
-				}
-			}
-		}
-		for _, work := range plan.Works() {
-			for _, object := range work.Write {
-				steps = append(steps, func() { s.put(object.MachineConfig) })
-			}
-			doomed = append(doomed, work.Delete...)
-		}
-		for _, object := range doomed {
-			steps = append(steps, func() { s.remove(object.MachineConfig) })
-		}
-	}
+func (s *store) steps(snapshot *evaluate.Snapshot) []func() {
+	writer := &stepWriter{store: s}
+	_ = snapshot.Plans.CarryOut(writer) // a stepWriter never fails
+	steps := writer.steps
 	for _, pool := range snapshot.Pools {
 		if pool.Name != "" && pool.StoredConfig(pool.Name) == nil {
 			steps = append(steps, func() { s.put(pool.Rendered()) })
@@ -95,11 +103,16 @@ func (s *store) steps(snapshot *evaluate.Snapshot) (steps []func()) {
 	return steps
 }
 
-func (s *store) settle(snapshot *evaluate.Snapshot) *evaluate.Snapshot {
-	for snapshot = s.evaluate(snapshot); len(s.steps(snapshot)) > 0; snapshot = s.evaluate(snapshot) {
-		s.steps(snapshot)[0]()
+// converge takes steps until none is left.
+func (s *store) converge(snapshot *evaluate.Snapshot) *evaluate.Snapshot {
+	for {
+		snapshot = s.evaluate(snapshot)
+		steps := s.steps(snapshot)
+		if len(steps) == 0 {
+			return snapshot
+		}
+		steps[0]()
 	}
-	return snapshot
 }
 
 // describe gives all that a controller reads of a snapshot.
@@ -111,15 +124,18 @@ func describe(snapshot *evaluate.Snapshot) string {
 		}
 		return slices.Sorted(slices.Values(names))
 	}
-	for _, plan := range snapshot.Plans {
-		fmt.Fprintln(&text, plan.Kind.Kind, plan.NextRank, names(plan.Leftovers), names(plan.InFlux()), plan.Dropped)
-		for _, o := range plan.Outcomes {
-			fmt.Fprintln(&text, o.Source(), o.CR.GetResourceVersion(), o.Pools, o.Failure, o.Findings, names(o.Objects),
-				o.Work.Allocates, o.Work.Adopts, o.Work.Record, o.Work.Release, names(o.Work.Write), names(o.Work.Delete), names(o.Work.Waiting))
-		}
+	fmt.Fprintln(&text, names(snapshot.Plans.InFlux()), snapshot.Plans.Mirrors.Dropped)
+	for _, plan := range snapshot.Plans.Suffixed {
+		fmt.Fprintln(&text, plan.Kind.APIKind, plan.NextRank, names(plan.Leftovers))
+	}
+	for o := range snapshot.Plans.Outcomes() {
+		fmt.Fprintln(&text, o.Source(), o.CR.GetResourceVersion(), o.Pools, o.Failure, o.Findings, names(o.Objects))
+		fmt.Fprintln(&text, o.Work.Allocates, o.Work.Adopts, o.Work.Record, o.Work.Release)
+		fmt.Fprintln(&text, names(o.Work.Write), names(o.Work.Delete), names(o.Work.Waiting))
 	}
 	for _, pool := range snapshot.Pools {
-		fmt.Fprintln(&text, pool.Object.Name, pool.Object.ResourceVersion, pool.Pending, pool.InvalidConfigs, pool.Findings, pool.Configuration().Source, pool.Name, len(pool.Claims))
+		fmt.Fprintln(&text, pool.Object.Name, pool.Object.ResourceVersion, pool.Pending, pool.InvalidConfigs)
+		fmt.Fprintln(&text, pool.Findings, pool.Configuration().Source, pool.Name, len(pool.Claims))
 		for _, stored := range pool.Stored {
 			fmt.Fprintln(&text, stored.Name, stored.ResourceVersion)
 		}
@@ -140,7 +156,8 @@ func drawObject(t *rapid.T) client.Object {
 	name, pool := oneOf(t, "a", "b", "c"), oneOf(t, "worker", "worker", "infra", "gold")
 	switch oneOf(t, "kubelet", "kubelet", "runtime", "layer", "stray", "mirrors", "pool") {
 	case "kubelet":
-		return harness.KubeletConfig(name, pool, oneOf(t, "maxPods: 1", "maxPods: 2", "podPidsLimit: 9", "maxPod: 1"))
+		settings := oneOf(t, "maxPods: 1", "maxPods: 2", "podPidsLimit: 9", "maxPod: 1")
+		return harness.KubeletConfig(name, pool, settings)
 	case "runtime":
 		return harness.RuntimeConfig(name, pool, v1.RuntimeSettings{LogLevel: oneOf(t, "debug", "info")})
 	case "layer":
@@ -170,7 +187,11 @@ func drawChange(t *rapid.T, object client.Object) {
 	case "disown":
 		object.SetOwnerReferences(nil)
 	case "owner":
-		object.SetOwnerReferences([]metav1.OwnerReference{{APIVersion: v1.GroupVersion.String(), Kind: v1.KindKubeletConfig, Name: oneOf(t, "a", "b")}})
+		object.SetOwnerReferences([]metav1.OwnerReference{{
+			APIVersion: v1.GroupVersion.String(),
+			Kind:       v1.KindKubeletConfig,
+			Name:       oneOf(t, "a", "b"),
+		}})
 	case "terminate":
 		object.SetDeletionTimestamp(&metav1.Time{Time: time.Unix(1, 0)})
 	}
@@ -181,19 +202,20 @@ func TestAnEarlierSnapshotChangesNoAnswer(t *testing.T) {
 		s := &store{}
 		s.put(harness.Pool("worker"))
 		s.put(harness.KubeletConfig("a", "worker", "maxPods: 1"))
-		snapshot := s.settle(nil)
+		snapshot := s.converge(nil)
 		existing := func() client.Object { return s.objects[rapid.IntRange(0, len(s.objects)-1).Draw(t, "object")] }
 		for range 25 {
 			before, described := snapshot, describe(snapshot)
-			switch action := oneOf(t, "put", "put", "touch", "touch", "remove", "step", "settle"); {
+			action := oneOf(t, "put", "put", "touch", "touch", "remove", "step", "converge")
+			switch {
 			case action == "put" || len(s.objects) == 0:
 				s.put(drawObject(t))
 			case action == "touch":
 				s.touch(existing(), func(object client.Object) { drawChange(t, object) })
 			case action == "remove":
 				s.remove(existing())
-			case action == "settle":
-				snapshot = s.settle(snapshot)
+			case action == "converge":
+				snapshot = s.converge(snapshot)
 			case len(s.steps(snapshot)) > 0:
 				rapid.SampledFrom(s.steps(snapshot)).Draw(t, "step")()
 			}
@@ -211,16 +233,18 @@ func TestAnEarlierSnapshotChangesNoAnswer(t *testing.T) {
 
 func TestAnEditTouchesOnlyItsOwnPools(t *testing.T) {
 	s := &store{}
-	for _, pool := range []*v1.MachineConfigPool{harness.Pool("worker"), harness.Pool("infra", "worker"), harness.Pool("master")} {
+	pools := []*v1.MachineConfigPool{harness.Pool("worker"), harness.Pool("infra", "worker"), harness.Pool("master")}
+	for _, pool := range pools {
 		s.put(pool)
 		s.put(harness.KubeletConfig(pool.Name, pool.Name, "maxPods: 1"))
 		s.put(harness.FileLayer(pool.Name, pool.Name, "/etc/a", ""))
 	}
-	before := s.settle(nil)
-	edited := before.Config(finding.Object{Kind: v1.KindKubeletConfig, Name: "worker"}).CR.DeepCopyObject().(*v1.KubeletConfig)
+	before := s.converge(nil)
+	stored := before.Config(finding.Object{Kind: v1.KindKubeletConfig, Name: "worker"}).CR
+	edited := stored.DeepCopyObject().(*v1.KubeletConfig)
 	edited.Spec.KubeletConfig = harness.Raw("maxPods: 2")
 	s.put(edited)
-	after := s.settle(before)
+	after := s.converge(before)
 
 	var touched []string
 	for _, pool := range after.Pools {
@@ -234,7 +258,10 @@ func TestAnEditTouchesOnlyItsOwnPools(t *testing.T) {
 		}
 	}
 	slices.Sort(touched)
-	if want := []string{"KubeletConfig/infra", "KubeletConfig/worker", "MachineConfigPool/infra", "MachineConfigPool/worker"}; !slices.Equal(touched, want) {
+	want := []string{
+		"KubeletConfig/infra", "KubeletConfig/worker", "MachineConfigPool/infra", "MachineConfigPool/worker",
+	}
+	if !slices.Equal(touched, want) {
 		t.Errorf("it touched %q, want %q", touched, want)
 	}
 }

@@ -29,32 +29,48 @@ type Target struct {
 // Target returns the pool's target. Open checks a pinned config, and fails with
 // NotFound or rendered.ErrForged if it is unfit.
 func (p *Pool) Target(open func(name string) error) (Target, error) {
-	object, target := p.Object, Target{Next: p.Name, Findings: p.Findings}
-	if pin := object.Pin(); pin != "" {
-		problems, err := checkPin(object, open)
+	target := Target{Configuration: lastTarget(p.Object), Next: p.Name, Findings: p.Findings}
+	pin := p.Object.Pin()
+	if pin != "" {
+		problems, err := checkPin(p.Object, open)
 		if err != nil {
 			return Target{}, err
 		}
-		if target.Next = pin; problems != nil {
-			target.Next, target.Findings = "", append(problems.On(p.Source()), p.Findings...)
+		target.Next = pin
+		if problems != nil {
+			target.Next = ""
+			target.Findings = append(problems.On(p.Source()), p.Findings...)
 		}
 	}
-	target.Name = object.LastTarget()
-	for _, candidate := range []mcv1.Configuration{object.Status.Configuration, object.Spec.Configuration} {
-		if candidate.Name == target.Name && target.Name != "" {
-			target.Source = candidate.Source
-		}
-	}
-	target.Moving = p.Pending && object.Pin() == "" || object.Spec.Configuration.Name != target.Name || target.Next != "" && target.Next != target.Name
+	awaitsRender := p.Pending && pin == ""
+	specWasEdited := p.Object.Spec.Configuration.Name != target.Name
+	hasNewTarget := target.Next != "" && target.Next != target.Name
+	target.Moving = awaitsRender || specWasEdited || hasNewTarget
 	return target, nil
 }
 
+// lastTarget returns the last target that the controller set, with its layers if the pool's
+// spec or status still lists them.
+func lastTarget(pool *mcv1.MachineConfigPool) (last mcv1.Configuration) {
+	last.Name = pool.LastTarget()
+	switch last.Name {
+	case "":
+	case pool.Spec.Configuration.Name:
+		last.Source = pool.Spec.Configuration.Source
+	case pool.Status.Configuration.Name:
+		last.Source = pool.Status.Configuration.Source
+	}
+	return last
+}
+
 func checkPin(pool *mcv1.MachineConfigPool, open func(string) error) (problems finding.List, err error) {
-	at, pin := policy.PinField(pool), pool.Pin()
+	at := policy.PinField(pool)
+	pin := pool.Pin()
 	if problems := policy.CheckPin(at, pin, pool.Name); problems != nil {
 		return problems, nil
 	}
-	switch err = open(pin); {
+	err = open(pin)
+	switch {
 	case apierrors.IsNotFound(err):
 		problems.Errorf(at, "%s does not exist; pick one from laminate history", pin)
 	case errors.Is(err, rendered.ErrForged):
@@ -63,15 +79,4 @@ func checkPin(pool *mcv1.MachineConfigPool, open func(string) error) (problems f
 		return nil, err
 	}
 	return problems, nil
-}
-
-// RenderedConfigs returns the snapshot's rendered configs, by name.
-func (w *Snapshot) RenderedConfigs() map[string]*mcv1.MachineConfig {
-	configs := map[string]*mcv1.MachineConfig{}
-	for _, family := range w.Stored {
-		for _, config := range family {
-			configs[config.Name] = config
-		}
-	}
-	return configs
 }

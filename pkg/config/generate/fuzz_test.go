@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -21,11 +22,15 @@ import (
 // FuzzTranslate checks that a spec with no error gives files that their readers take, with every value in it.
 func FuzzTranslate(f *testing.F) {
 	for _, seed := range []string{
-		"logLevel: 2\nkubeletConfig: {maxPods: 5, evictionHard: {memory.available: 1Gi}, reservedMemory: [{limits: {memory: 1}}]}",
-		"kubeletConfig: {staticPodURLHeader: {a: [b]}, syncFrequency: 1m, failSwapOn: false, memoryThrottlingFactor: 0.5, logging: {flushFrequency: 5}}",
-		"autoSizingReserved: true\ntlsSecurityProfile: {type: Old}\nkubeletConfig: {tracing: {}, featureGates: {A: true}, registerWithTaints: [{key: a, effect: NoSchedule}]}",
+		"logLevel: 2\nkubeletConfig: {maxPods: 5, evictionHard: {memory.available: 1Gi}, " +
+			"reservedMemory: [{limits: {memory: 1}}]}",
+		"kubeletConfig: {staticPodURLHeader: {a: [b]}, syncFrequency: 1m, failSwapOn: false, " +
+			"memoryThrottlingFactor: 0.5, logging: {flushFrequency: 5}}",
+		"autoSizingReserved: true\ntlsSecurityProfile: {type: Old}\nkubeletConfig: {tracing: {}, " +
+			"featureGates: {A: true}, registerWithTaints: [{key: a, effect: NoSchedule}]}",
 		"containerRuntimeConfig: {pidsLimit: 40, overlaySize: 1G, additionalImageStores: [{path: /a}]}",
-		"containerRuntimeConfig: {logLevel: info, logSizeMax: 9e3, defaultRuntime: runc, additionalLayerStores: [{path: /b}]}",
+		"containerRuntimeConfig: {logLevel: info, logSizeMax: 9e3, defaultRuntime: runc, " +
+			"additionalLayerStores: [{path: /b}]}",
 	} {
 		f.Add(seed)
 	}
@@ -34,34 +39,41 @@ func FuzzTranslate(f *testing.F) {
 		if err != nil {
 			return
 		}
+		object := fmt.Appendf(nil, `{"spec": %s}`, spec)
 		for _, kind := range Kinds {
-			config := kind.New()
-			if strictjson.UnmarshalCaseSensitivePreserveInts(fmt.Appendf(nil, `{"spec": %s}`, spec), config) != nil {
+			config := kind.Descriptor.APIs[0].New()
+			if err := strictjson.UnmarshalCaseSensitivePreserveInts(object, config); err != nil {
 				continue
 			}
 			for _, runtime := range runtimes {
-				result, found := kind.translate(config, runtime)
-				if found.Failed() {
-					continue
-				}
-				if layer, err := result.spec(); err != nil || render.Parse(layer).Findings.Failed() {
-					t.Fatalf("the generated layer is refused: %v %s", err, render.Parse(layer).Findings)
-				}
-				switch config := config.(type) {
-				case *mcv1.KubeletConfig:
-					checkKubeletFile(t, config.Spec, result.files[rendered.KubeletFile])
-				case *mcv1.ContainerRuntimeConfig:
-					checkRuntimeFiles(t, config.Spec.ContainerRuntimeConfig, result.files)
-				}
+				checkTranslation(t, kind, config, runtime)
 			}
 		}
 	})
 }
 
+func checkTranslation(t *testing.T, kind *Kind, config mcv1.Config, runtime mcv1.ContainerRuntime) {
+	if _, found := kind.Descriptor.Translate(config, runtime); found.Failed() {
+		return
+	}
+	result := kind.translate(config, runtime)
+	if found := append(result.findings, render.Parse(result.spec).Findings...); found.Failed() {
+		t.Fatalf("the generated layer is refused: %s", found)
+	}
+	files := filesOf(t, result.spec)
+	switch config := config.(type) {
+	case *mcv1.KubeletConfig:
+		checkKubeletFile(t, config.Spec, []byte(files[rendered.KubeletFile]))
+	case *mcv1.ContainerRuntimeConfig:
+		checkRuntimeFiles(t, config.Spec.ContainerRuntimeConfig, files)
+	}
+}
+
 func checkKubeletFile(t *testing.T, spec mcv1.KubeletConfigSpec, file []byte) {
 	var typed, written map[string]any
-	if file != nil {
-		if unknown, err := strictjson.UnmarshalStrict(file, new(v1beta1.KubeletConfiguration)); err != nil || len(unknown) > 0 {
+	if len(file) > 0 {
+		unknown, err := strictjson.UnmarshalStrict(file, new(v1beta1.KubeletConfiguration))
+		if err != nil || len(unknown) > 0 {
 			t.Fatalf("the kubelet cannot read %s: %v %v", file, err, unknown)
 		}
 		_ = json.Unmarshal(file, &written) // it was read a moment ago
@@ -99,16 +111,19 @@ func checkKept(t *testing.T, at string, typed, written any) {
 
 func meansUnset(at string, value any) bool {
 	duration, err := time.ParseDuration(fmt.Sprint(value))
-	isDuration := strings.HasSuffix(at, "Frequency") || strings.HasSuffix(at, "Period") || strings.HasSuffix(at, "Timeout") ||
-		strings.HasSuffix(at, "Age") || strings.HasSuffix(at, "TTL") || strings.HasSuffix(at, "Interval") || strings.HasSuffix(at, "Pods")
-	return value == nil || isDuration && err == nil && duration == 0 || value == "" && strings.Contains(".containerRuntimeEndpoint.kind.apiVersion", at)
+	isDuration := durationKey.MatchString(at)
+	isZeroDuration := isDuration && err == nil && duration == 0
+	isEmptyName := value == "" && strings.Contains(".containerRuntimeEndpoint.kind.apiVersion", at)
+	return value == nil || isZeroDuration || isEmptyName
 }
 
-func checkRuntimeFiles(t *testing.T, settings mcv1.RuntimeSettings, files map[string][]byte) {
+var durationKey = regexp.MustCompile(`(Frequency|Period|Timeout|Age|TTL|Interval|Pods)$`)
+
+func checkRuntimeFiles(t *testing.T, settings mcv1.RuntimeSettings, files map[string]string) {
 	written := map[string]string{}
 	for path, text := range files {
 		var tables map[string]any
-		if err := toml.Unmarshal(text, &tables); err != nil {
+		if err := toml.Unmarshal([]byte(text), &tables); err != nil {
 			t.Fatalf("%s cannot be read: %v", path, err)
 		}
 		key, _ := render.Setting{Kind: render.KindFile, Name: path, Part: render.PartContents}.ConfigKey()

@@ -1,88 +1,57 @@
-// Package generate decides which MachineConfigs the config CRs yield, and which
-// writes lead there from the objects that exist.
+// Package generate decides which MachineConfigs the config CRs yield, and which writes
+// lead there from the objects that exist. It is pure: a Writer does the writing.
+//
+// There are two algorithms. In a Plan, each CR of one kind has a suffix and objects of
+// its own. In the MirrorPlan, all mirror sets share one object per pool.
 package generate
 
 import (
-	"maps"
 	"slices"
-	"sync"
-
-	ign "github.com/coreos/ignition/v2/config/v3_5/types"
-	"k8s.io/apimachinery/pkg/util/validation/field"
-	"k8s.io/utils/ptr"
 
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
-	"github.com/laminate-project/laminate/pkg/config/rendered"
-	"github.com/laminate-project/laminate/pkg/input/finding"
+	"github.com/laminate-project/laminate/pkg/config/kinds"
+	"github.com/laminate-project/laminate/pkg/config/kinds/descriptor"
+	"github.com/laminate-project/laminate/pkg/config/kinds/mirror"
 )
 
-// Kind is a kind of config CR. All that differs between kinds is here.
+// Kind is a kind of config CR, with the rules for the names of its generated objects.
 type Kind struct {
-	// Kind is the API kind.
-	Kind string
-	// New returns an empty CR.
-	New func() mcv1.Config
+	Descriptor *descriptor.Kind
+	// APIKind is such as KubeletConfig. It is empty for Registries, which has two.
+	APIKind string
+	// Shared says that the CRs yield one object per pool together. That object has no
+	// suffix and no owner, and no other pool inherits it.
+	Shared bool
 
-	// slug ends the names of generated objects, before the suffix.
-	slug      string
-	translate func(mcv1.Config, mcv1.ContainerRuntime) (output, finding.List)
+	apiVersion string
 }
 
-// Kinds lists the kinds of config CR.
-var Kinds = []*Kind{
-	newKind("kubelet", translateKubelet),
-	newKind("containerruntime", translateRuntime),
-}
-
-// KindOfConfig has the Kind that plans each API kind of config CR, mirror sets included.
-var KindOfConfig = sync.OnceValue(func() map[string]*Kind {
-	kinds := map[string]*Kind{}
-	for _, kind := range Kinds {
-		kinds[kind.Kind] = kind
+// Kinds lists the kinds whose CRs each have a suffix and objects of their own.
+var Kinds = func() (list []*Kind) {
+	for _, kind := range kinds.All {
+		if kind.Translate == nil {
+			continue
+		}
+		api := kind.APIs[0]
+		list = append(list, &Kind{Descriptor: kind, APIKind: api.Name(), apiVersion: api.GroupVersion.String()})
 	}
-	for name := range MirrorKinds {
-		kinds[name] = Registries
-	}
-	return kinds
-})
+	return list
+}()
 
-func newKind[T any, P interface {
-	*T
-	mcv1.Config
-}](slug string, translate func(P, mcv1.ContainerRuntime) (output, finding.List)) *Kind {
-	return &Kind{
-		Kind: P(new(T)).ConfigKind(),
-		New:  func() mcv1.Config { return P(new(T)) },
-		slug: slug,
-		translate: func(config mcv1.Config, runtime mcv1.ContainerRuntime) (output, finding.List) {
-			return translate(config.(P), runtime)
-		},
-	}
-}
+// Registries stands for all mirror sets.
+//
+// Their object has no owner reference, and the sets no finalizer: the garbage
+// collector would take the removal of a CRD for the wish to have no mirrors.
+var Registries = &Kind{Descriptor: mirror.Kind, Shared: true}
 
-// output is what a translator makes of a CR.
-type output struct {
-	files map[string][]byte
-	// merged says that the files merge key by key into those beneath.
-	merged bool
-}
+// AllKinds is Kinds and Registries.
+var AllKinds = append(slices.Clone(Kinds), Registries)
 
-func (o output) spec() (mcv1.MachineConfigSpec, error) {
-	paths := slices.Sorted(maps.Keys(o.files))
-	var config rendered.Config
-	for _, path := range paths {
-		config.Files = append(config.Files, rendered.File{
-			Node:     ign.Node{Path: path, Overwrite: ptr.To(true)},
-			Mode:     ptr.To(rendered.DefaultFileMode),
-			Contents: o.files[path],
-		})
+// MirrorKinds has a constructor for each API kind of mirror set.
+var MirrorKinds = func() map[string]func() mcv1.Config {
+	constructors := map[string]func() mcv1.Config{}
+	for _, api := range mirror.Kind.APIs {
+		constructors[api.Name()] = api.New
 	}
-	encoded, err := config.Spec()
-	spec := mcv1.MachineConfigSpec{Config: encoded.Config}
-	if o.merged {
-		spec.MergeFiles = paths
-	}
-	return spec, err
-}
-
-var specPath = field.NewPath("spec")
+	return constructors
+}()

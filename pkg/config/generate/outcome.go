@@ -22,20 +22,21 @@ const (
 
 // Outcome is what becomes of one CR.
 type Outcome struct {
-	CR mcv1.Config
-	// Pools names those that it selects.
+	Kind *Kind
+	CR   mcv1.Config
+	// Pools names the pools that the CR selects.
 	Pools []string
-	// Failure is the reason why it is not generated, or empty.
+	// Failure is the reason why the CR is not generated, or empty.
 	Failure  string
 	Findings finding.List
-	// Objects are those that it should have: the ones generated from this spec or,
+	// Objects are those that the CR should have: the ones generated from this spec or,
 	// after a failure, its last good ones.
 	Objects []*Object
 	Work    Work
 
 	translation *translation
 	rank        int
-	// owned are the existing objects that belong to it.
+	// owned are the existing objects that belong to the CR.
 	owned []*Object
 	// shared is the work that a mirror set has in common with the others.
 	shared *Work
@@ -43,8 +44,6 @@ type Outcome struct {
 
 // Done reports whether the CR's objects are as they should be.
 func (o *Outcome) Done() bool { return o.Work.Done() && (o.shared == nil || o.shared.Done()) }
-
-func (o *Outcome) atRest() bool { return o.Failure == "" && o.Done() && !o.Deleting() }
 
 // Source names the CR.
 func (o *Outcome) Source() finding.Object {

@@ -63,7 +63,7 @@ func suffixAdvice(suffix string) string {
 
 // Name returns the name of the object generated for a pool.
 func (k *Kind) Name(pool, suffix string) string {
-	name := "99-" + pool + "-generated-" + k.slug
+	name := "99-" + pool + "-generated-" + k.Descriptor.Slug
 	if suffix != "" {
 		name += "-" + suffix
 	}
@@ -76,12 +76,17 @@ func (k *Kind) parse(name string) (pool, suffix string, ok bool) {
 	if !ok {
 		return "", "", false
 	}
-	if cut := strings.LastIndexByte(rest, '-'); cut >= 0 && cut+1 < len(rest) && strings.TrimLeft(rest[cut+1:], "0123456789") == "" {
-		rest, suffix = rest[:cut], rest[cut+1:]
+	if cut := strings.LastIndexByte(rest, '-'); cut >= 0 && isDigits(rest[cut+1:]) {
+		suffix = rest[cut+1:]
+		rest = rest[:cut]
 	}
-	rest, isKind := strings.CutSuffix(rest, k.slug)
+	rest, isKind := strings.CutSuffix(rest, k.Descriptor.Slug)
 	pool, isGenerated := strings.CutSuffix(rest, "-generated-")
 	return pool, suffix, isKind && isGenerated && pool != ""
+}
+
+func isDigits(text string) bool {
+	return text != "" && strings.TrimLeft(text, "0123456789") == ""
 }
 
 // RankAboveName returns the first rank above the one in a name, or 0 if it has none.
@@ -131,12 +136,16 @@ func (k *Kind) Generates(name string) bool {
 
 // IsGeneratedName reports whether any kind generates a name.
 func IsGeneratedName(name string) bool {
-	return Registries.Generates(name) || slices.ContainsFunc(Kinds, func(kind *Kind) bool { return kind.Generates(name) })
+	return slices.ContainsFunc(AllKinds, func(kind *Kind) bool { return kind.Generates(name) })
 }
 
 // MayWant judges by its metadata alone whether a CR could ask for the object of a name.
 func (k *Kind) MayWant(config metav1.Object, name string) bool {
 	_, suffix, ok := k.parse(name)
+	if !ok {
+		return false
+	}
 	recorded, isRecorded := config.GetAnnotations()[mcv1.SuffixAnnotation]
-	return ok && (k == Registries || isRecorded && recorded == suffix || slices.Contains(config.GetFinalizers(), k.finalizer(name)))
+	hasSuffix := isRecorded && recorded == suffix
+	return k.Shared || hasSuffix || slices.Contains(config.GetFinalizers(), k.finalizer(name))
 }

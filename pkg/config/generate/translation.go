@@ -1,23 +1,29 @@
 package generate
 
 import (
+	"maps"
 	"slices"
 	"sync"
 
+	ign "github.com/coreos/ignition/v2/config/v3_5/types"
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
 
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
+	"github.com/laminate-project/laminate/pkg/config/render"
+	"github.com/laminate-project/laminate/pkg/config/rendered"
 	"github.com/laminate-project/laminate/pkg/input/finding"
 )
 
-// translation is all that follows from a CR's spec alone. It is kept from plan to
-// plan while the generation is the same.
+// translation is all that follows from a CR's spec alone.
 type translation struct {
 	selector labels.Selector
 	// selectorFindings are errors that leave it unknown which pools the CR means.
 	selectorFindings finding.List
-	byRuntime        map[mcv1.ContainerRuntime]func() translated
+	// crio and containerd translate the CR when first called.
+	crio, containerd func() translated
 }
 
 type translated struct {
@@ -25,29 +31,77 @@ type translated struct {
 	findings finding.List
 }
 
-var runtimes = []mcv1.ContainerRuntime{mcv1.RuntimeCRIO, mcv1.RuntimeContainerd}
+var (
+	specPath     = field.NewPath("spec")
+	selectorPath = specPath.Child("machineConfigPoolSelector")
+)
 
-var selectorPath = specPath.Child("machineConfigPoolSelector")
+// translationOf is a cache. Its key is the CR's UID and generation or, for a CR that was
+// never stored, its address.
+func (k *Kind) translationOf(config mcv1.Config, earlier *Outcome) *translation {
+	if earlier != nil && mcv1.SameSpec(config, earlier.CR) {
+		return earlier.translation
+	}
+	return k.newTranslation(config)
+}
 
 func (k *Kind) newTranslation(config mcv1.Config) *translation {
-	t := &translation{byRuntime: map[mcv1.ContainerRuntime]func() translated{}}
+	t := &translation{}
 	selector := config.PoolSelector()
 	t.selector, _ = mcv1.Selector(selector) // the validation below says more
-	t.selectorFindings.AddFieldErrors(metavalidation.ValidateLabelSelector(selector, metavalidation.LabelSelectorValidationOptions{}, selectorPath))
+	var options metavalidation.LabelSelectorValidationOptions
+	t.selectorFindings.AddFieldErrors(metavalidation.ValidateLabelSelector(selector, options, selectorPath))
 	if mcv1.IsEmptySelector(selector) {
-		t.selectorFindings.Errorf(selectorPath, `is empty, so it selects no pool; add matchLabels such as pools.operator.%s/worker: ""`, mcv1.Group)
+		t.selectorFindings.Errorf(selectorPath,
+			`is empty, so it selects no pool; add matchLabels such as pools.operator.%s/worker: ""`, mcv1.Group)
 	}
-	for _, runtime := range runtimes {
-		t.byRuntime[runtime] = sync.OnceValue(func() translated {
-			result, found := k.translate(config, runtime)
-			spec, err := result.spec()
-			if err != nil {
-				found.Errorf(specPath, "is too large: %v", err)
-			}
-			return translated{spec: spec, findings: found}
-		})
+	t.crio = sync.OnceValue(func() translated { return k.translate(config, mcv1.RuntimeCRIO) })
+	t.containerd = t.crio
+	if k.Descriptor.FollowsRuntime {
+		t.containerd = sync.OnceValue(func() translated { return k.translate(config, mcv1.RuntimeContainerd) })
 	}
 	return t
+}
+
+func (k *Kind) translate(config mcv1.Config, runtime mcv1.ContainerRuntime) translated {
+	output, found := k.Descriptor.Translate(config, runtime)
+	files := map[string][]byte{}
+	maps.Copy(files, output.Files)
+	merged := slices.Sorted(maps.Keys(output.Documents))
+	for _, path := range merged {
+		text, err := render.EncodeDocument(path, output.Documents[path])
+		if err != nil {
+			found.Errorf(specPath, "%v", err)
+		}
+		files[path] = text
+	}
+	spec, err := specOf(files)
+	if err != nil {
+		found.Errorf(specPath, "is too large: %v", err)
+	}
+	spec.MergeFiles = merged
+	return translated{spec: spec, findings: found}
+}
+
+// specOf returns the spec of a MachineConfig that writes some files.
+func specOf(files map[string][]byte) (mcv1.MachineConfigSpec, error) {
+	var config rendered.Config
+	for _, path := range slices.Sorted(maps.Keys(files)) {
+		config.Files = append(config.Files, rendered.File{
+			Node:     ign.Node{Path: path, Overwrite: ptr.To(true)},
+			Mode:     ptr.To(rendered.DefaultFileMode),
+			Contents: files[path],
+		})
+	}
+	encoded, err := config.Spec()
+	return mcv1.MachineConfigSpec{Config: encoded.Config}, err
+}
+
+func (t *translation) on(runtime mcv1.ContainerRuntime) translated {
+	if runtime == mcv1.RuntimeContainerd {
+		return t.containerd()
+	}
+	return t.crio()
 }
 
 func (t *translation) selects(pools []*mcv1.MachineConfigPool) (selected []*mcv1.MachineConfigPool) {
@@ -59,12 +113,14 @@ func (t *translation) selects(pools []*mcv1.MachineConfigPool) (selected []*mcv1
 	return selected
 }
 
-// findings returns the CR's problems on the given pools. With none, they are those
-// on the runtime that allows the most.
+// findings returns the CR's problems on the given pools. CRI-O takes all that containerd
+// does, so those on containerd count if any pool runs it, and otherwise those on CRI-O.
 func (t *translation) findings(pools []*mcv1.MachineConfigPool) finding.List {
 	runtime := mcv1.RuntimeCRIO
-	if slices.ContainsFunc(pools, func(pool *mcv1.MachineConfigPool) bool { return pool.Runtime() == mcv1.RuntimeContainerd }) {
-		runtime = mcv1.RuntimeContainerd
+	for _, pool := range pools {
+		if pool.Runtime() == mcv1.RuntimeContainerd {
+			runtime = mcv1.RuntimeContainerd
+		}
 	}
-	return slices.Concat(t.selectorFindings, t.byRuntime[runtime]().findings)
+	return slices.Concat(t.selectorFindings, t.on(runtime).findings)
 }

@@ -15,7 +15,7 @@ import (
 )
 
 // Work is the writes that one CR still needs, in the order of the fields. Whichever
-// of them is the last before a crash, every object is recorded in its CR.
+// write is the last before a crash, every object is recorded in its CR.
 type Work struct {
 	// Allocates says that Record holds a new suffix.
 	Allocates bool
@@ -35,42 +35,32 @@ type Work struct {
 	Waiting []*Object
 }
 
-// MetadataPatch are the annotations and finalizers of a CR.
+// MetadataPatch is all the annotations and finalizers that a CR should have.
 type MetadataPatch struct {
 	Annotations map[string]string
 	Finalizers  []string
 }
 
-// ApplyTo sets the marks on a CR.
-func (m *MetadataPatch) ApplyTo(config mcv1.Config) {
-	config.SetAnnotations(maps.Clone(m.Annotations))
-	config.SetFinalizers(slices.Clone(m.Finalizers))
+// Patched returns a copy of a CR with the patch's annotations and finalizers.
+func (m *MetadataPatch) Patched(config mcv1.Config) mcv1.Config {
+	patched := config.DeepCopyObject().(mcv1.Config)
+	patched.SetAnnotations(maps.Clone(m.Annotations))
+	patched.SetFinalizers(slices.Clone(m.Finalizers))
+	return patched
 }
 
 // Done reports whether nothing is left to do.
-func (w *Work) Done() bool {
-	return w.Record == nil && w.Release == nil && len(w.Write)+len(w.Delete)+len(w.Waiting) == 0
+func (work *Work) Done() bool {
+	objects := len(work.Write) + len(work.Delete) + len(work.Waiting)
+	return objects == 0 && work.Record == nil && work.Release == nil
 }
 
-// Works returns all the work of the plan, leftovers aside.
-func (p *Plan) Works() []*Work {
-	works := []*Work{&p.Shared}
-	for _, outcome := range p.open {
-		works = append(works, &outcome.Work)
-	}
-	return works
-}
-
-// InFlux returns each object that is missing, out of date or to be deleted, both
-// as it is and as it should be. No pool that would take one may be rendered.
-func (p *Plan) InFlux() []*Object {
-	changing := slices.Clone(p.Leftovers)
-	for _, work := range p.Works() {
-		changing = append(append(append(changing, work.Write...), work.Delete...), work.Waiting...)
-		for _, object := range work.Write {
-			if existing := p.objects[object.Name]; existing != nil {
-				changing = append(changing, existing)
-			}
+// inFlux returns the objects of the work, and the existing objects that it overwrites.
+func (work *Work) inFlux(existing map[string]*Object) []*Object {
+	changing := slices.Concat(work.Write, work.Delete, work.Waiting)
+	for _, object := range work.Write {
+		if old := existing[object.Name]; old != nil {
+			changing = append(changing, old)
 		}
 	}
 	return changing
@@ -78,10 +68,18 @@ func (p *Plan) InFlux() []*Object {
 
 func (p *Plan) planWork(o *Outcome) {
 	for _, wanted := range o.Objects {
-		if existing := p.objects[wanted.Name]; existing != nil && existing.outcome != o {
+		existing := p.objects[wanted.Name]
+		if existing != nil && existing.outcome != o {
 			o.Work.Waiting = append(o.Work.Waiting, wanted)
-		} else if o.Work.sync(existing, wanted) && existing != nil {
-			o.Work.Adopts = o.Work.Adopts || !metav1.IsControlledBy(existing, o.CR)
+			continue
+		}
+		write := writeFor(existing, wanted)
+		if write == nil {
+			continue
+		}
+		o.Work.Write = append(o.Work.Write, write)
+		if existing != nil && !metav1.IsControlledBy(existing, o.CR) {
+			o.Work.Adopts = true
 		}
 	}
 	for _, object := range o.owned {
@@ -89,49 +87,67 @@ func (p *Plan) planWork(o *Outcome) {
 			o.Work.Delete = append(o.Work.Delete, object)
 		}
 	}
-	p.planMarks(o)
+	p.planMetadata(o)
 }
 
-// sync adds the write, if any, that makes an object, which may be nil, the wanted one.
-func (w *Work) sync(existing, wanted *Object) (writes bool) {
+// writeFor returns the write that makes an existing object, which may be nil, the wanted
+// one. It returns nil if none is needed.
+func writeFor(existing, wanted *Object) *Object {
 	switch {
 	case existing == nil:
 		wanted.Annotations[mcv1.VersionAnnotation] = version.Version
-		w.Write = append(w.Write, wanted)
+		return wanted
 	case isCurrent(existing.MachineConfig, wanted.MachineConfig):
-		return false
+		return nil
 	default:
-		w.Write = append(w.Write, updated(existing, wanted))
+		return updated(existing, wanted)
 	}
-	return true
 }
 
 // isCurrent overlooks labels and annotations that others add, such as backup tools.
 func isCurrent(existing, wanted *mcv1.MachineConfig) bool {
+	sameAnnotation := func(key string) bool { return existing.Annotations[key] == wanted.Annotations[key] }
 	return existing.Labels[mcv1.RoleLabel] == wanted.Labels[mcv1.RoleLabel] &&
-		existing.Annotations[mcv1.SourceAnnotation] == wanted.Annotations[mcv1.SourceAnnotation] &&
-		existing.Annotations[mcv1.MirrorSetsAnnotation] == wanted.Annotations[mcv1.MirrorSetsAnnotation] &&
-		slices.EqualFunc(existing.OwnerReferences, wanted.OwnerReferences, sameOwner) && sameSpec(existing.Spec, wanted.Spec)
+		sameAnnotation(mcv1.SourceAnnotation) &&
+		sameAnnotation(mcv1.MirrorSetsAnnotation) &&
+		slices.EqualFunc(existing.OwnerReferences, wanted.OwnerReferences, sameOwner) &&
+		sameSpec(existing.Spec, wanted.Spec)
 }
 
-// sameOwner and sameSpec run for every generated object on every change, where
-// reflection over the whole of each would be the larger part of the work.
+// sameOwner overlooks blockOwnerDeletion.
 func sameOwner(a, b metav1.OwnerReference) bool {
-	return a.UID == b.UID && a.Name == b.Name && a.Kind == b.Kind && a.APIVersion == b.APIVersion && ptr.Equal(a.Controller, b.Controller)
+	return a.UID == b.UID &&
+		a.Name == b.Name &&
+		a.Kind == b.Kind &&
+		a.APIVersion == b.APIVersion &&
+		ptr.Equal(a.Controller, b.Controller)
 }
 
+// sameSpec runs for every generated object whenever a pool's labels change. It compares the
+// usual spec by hand, since DeepEqual goes through the config's bytes one by one.
 func sameSpec(a, b mcv1.MachineConfigSpec) bool {
-	if a.Config == nil || b.Config == nil || !bytes.Equal(a.Config.Raw, b.Config.Raw) || !slices.Equal(a.MergeFiles, b.MergeFiles) {
-		return equality.Semantic.DeepEqual(a, b)
+	if hasOnlyFiles(a) && hasOnlyFiles(b) && bytes.Equal(a.Config.Raw, b.Config.Raw) {
+		return slices.Equal(a.MergeFiles, b.MergeFiles)
 	}
-	a.Config, a.MergeFiles, b.Config, b.MergeFiles = nil, nil, nil, nil
-	return reflect.ValueOf(a).IsZero() && reflect.ValueOf(b).IsZero() || equality.Semantic.DeepEqual(a, b)
+	return equality.Semantic.DeepEqual(a, b)
+}
+
+// hasOnlyFiles reports whether a spec has a config, and beside it at most mergeFiles.
+func hasOnlyFiles(spec mcv1.MachineConfigSpec) bool {
+	if spec.Config == nil {
+		return false
+	}
+	spec.Config = nil
+	spec.MergeFiles = nil
+	return reflect.ValueOf(spec).IsZero()
 }
 
 func updated(existing, wanted *Object) *Object {
 	next := *existing
 	next.MachineConfig = existing.DeepCopy()
-	next.Spec, next.OwnerReferences, next.Generation = wanted.Spec, wanted.OwnerReferences, 0
+	next.Spec = wanted.Spec
+	next.OwnerReferences = wanted.OwnerReferences
+	next.Generation = 0 // or a cache would take the new spec for the old one
 	metav1.SetMetaDataLabel(&next.ObjectMeta, mcv1.RoleLabel, wanted.Labels[mcv1.RoleLabel])
 	delete(next.Annotations, mcv1.MirrorSetsAnnotation)
 	for key, value := range wanted.Annotations {
@@ -141,26 +157,28 @@ func updated(existing, wanted *Object) *Object {
 	return &next
 }
 
-func (p *Plan) planMarks(o *Outcome) {
-	marks := MetadataPatch{Annotations: o.CR.GetAnnotations(), Finalizers: slices.Clone(o.CR.GetFinalizers())}
-	if _, recorded := marks.Annotations[mcv1.SuffixAnnotation]; !recorded && !o.Deleting() && o.rank != noRank {
-		marks.Annotations = map[string]string{mcv1.SuffixAnnotation: Suffix(o.rank)}
-		maps.Copy(marks.Annotations, o.CR.GetAnnotations())
-		o.Work.Record = &marks
+// planMetadata fills in Record and Release.
+func (p *Plan) planMetadata(o *Outcome) {
+	record := MetadataPatch{Annotations: o.CR.GetAnnotations(), Finalizers: slices.Clone(o.CR.GetFinalizers())}
+	_, hasSuffix := record.Annotations[mcv1.SuffixAnnotation]
+	if !hasSuffix && !o.Deleting() && o.rank != noRank {
+		record.Annotations = map[string]string{mcv1.SuffixAnnotation: Suffix(o.rank)}
+		maps.Copy(record.Annotations, o.CR.GetAnnotations())
+		o.Work.Record = &record
 	}
 	needed := map[string]bool{}
 	for _, wanted := range o.Objects {
 		finalizer := p.Kind.finalizer(wanted.Name)
-		if needed[finalizer] = true; !slices.Contains(marks.Finalizers, finalizer) {
-			marks.Finalizers = append(marks.Finalizers, finalizer)
-			o.Work.Record = &marks
+		needed[finalizer] = true
+		if !slices.Contains(record.Finalizers, finalizer) {
+			record.Finalizers = append(record.Finalizers, finalizer)
+			o.Work.Record = &record
 		}
 	}
-	remaining := slices.DeleteFunc(slices.Clone(marks.Finalizers), func(finalizer string) bool {
-		_, _, isOurs := p.Kind.parse(finalizer)
-		return isOurs && !needed[finalizer]
+	remaining := slices.DeleteFunc(slices.Clone(record.Finalizers), func(finalizer string) bool {
+		return p.Kind.Generates(finalizer) && !needed[finalizer]
 	})
-	if len(remaining) < len(marks.Finalizers) {
-		o.Work.Release = &MetadataPatch{Annotations: marks.Annotations, Finalizers: remaining}
+	if len(remaining) < len(record.Finalizers) {
+		o.Work.Release = &MetadataPatch{Annotations: record.Annotations, Finalizers: remaining}
 	}
 }

@@ -1,15 +1,12 @@
 package render
 
 import (
-	"path"
 	"reflect"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
-	"github.com/laminate-project/laminate/pkg/config/kinds/mirror"
-	"github.com/laminate-project/laminate/pkg/config/rendered"
+	"github.com/laminate-project/laminate/pkg/config/kinds"
+	"github.com/laminate-project/laminate/pkg/config/kinds/descriptor"
 )
 
 // SettingKind says what a setting belongs to.
@@ -32,8 +29,9 @@ const (
 	KindKernelArgument SettingKind = "kernelArgument"
 	// KindRule has the path or unit of a change rule.
 	KindRule SettingKind = "onChange"
-	// KindMirror has a source and one of its mirrors. The value is a mirror.Origin.
-	KindMirror SettingKind = "mirror"
+	// KindCombined has a key and one of its values, in a file that several CRs yield
+	// together: a source and one of its mirrors, say. The value is a descriptor.Origin.
+	KindCombined SettingKind = "combined"
 	// KindSpec has the name of another field of the spec, such as kernelType.
 	KindSpec SettingKind = "spec"
 )
@@ -50,13 +48,14 @@ type Setting struct {
 // ConfigKey returns what a config CR calls the setting, such as
 // evictionHard.memory.available, logLevel or a mirror's source, if one has it.
 func (s Setting) ConfigKey() (key string, ok bool) {
-	switch directory, name := path.Split(s.Name); {
-	case s.Kind == KindMirror:
+	switch {
+	case s.Kind == KindCombined:
 		return s.Name, true
 	case s.Kind == KindKey:
-		return s.Part, s.Name == rendered.KubeletFile || s.Name == rendered.SizingFile
-	case s.Kind == KindFile && s.Part == PartContents && (directory == rendered.CRIODir+"/" || directory == rendered.ContainerdDir+"/"):
-		return strings.CutPrefix(strings.TrimSuffix(name, ".toml"), rendered.RuntimeFilePrefix)
+		return s.Part, kinds.DocumentAt(s.Name) != nil
+	case s.Kind == KindFile && s.Part == PartContents:
+		kind, key := kinds.WithSettingIn(s.Name)
+		return key, kind != nil
 	}
 	return "", false
 }
@@ -76,20 +75,17 @@ func (c *Claim) Overridden() bool {
 	return c.Winner != nil && !reflect.DeepEqual(c.Value, c.Winner.Value)
 }
 
-// Field returns where the claim stands in its config CR, or nil if it has none.
+// Field returns where the claim stands in its config CR, or nil if no config CR made it.
 func (c *Claim) Field() *field.Path {
-	switch key, _ := c.ConfigKey(); {
-	case c.Kind == KindMirror:
-		return c.Value.(mirror.Origin).Field
-	case c.Layer.Source.Kind == mcv1.KindContainerRuntimeConfig:
-		return specPath.Child("containerRuntimeConfig", key)
-	case c.Layer.Source.Kind != mcv1.KindKubeletConfig:
-		return nil
-	case c.Name == rendered.SizingFile:
-		return specPath.Child(key)
-	default:
-		return specPath.Child("kubeletConfig", key)
+	if origin, isCombined := c.Value.(descriptor.Origin); isCombined {
+		return origin.Field
 	}
+	kind := kinds.Of(c.Layer.Source.Kind)
+	if kind == nil || kind.Field == nil {
+		return nil
+	}
+	key, _ := c.ConfigKey()
+	return kind.Field(c.Name, key)
 }
 
 // ledger records claims while layers merge.
@@ -135,6 +131,7 @@ func override[T any](l *ledger, setting Setting, part string, merged **T, value 
 	if value == nil {
 		return nil
 	}
-	*merged, setting.Part = value, part
+	*merged = value
+	setting.Part = part
 	return l.take(setting, *value)
 }

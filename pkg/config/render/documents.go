@@ -11,16 +11,11 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	"github.com/laminate-project/laminate/pkg/config/kinds/kubelet"
+	"github.com/laminate-project/laminate/pkg/config/kinds"
 	"github.com/laminate-project/laminate/pkg/config/rendered"
 	"github.com/laminate-project/laminate/pkg/input/yamldoc"
-)
-
-// The limits of a merged file.
-const (
-	maxDepth        = 64
-	maxDocumentSize = 1 << 20
 )
 
 // parseDocuments reads the files that the layer lists in mergeFiles.
@@ -35,26 +30,34 @@ func (c *Content) parseDocuments() {
 	for i, listed := range c.spec.MergeFiles {
 		index, found := byPath[listed]
 		if !found || c.files[index].Contents == nil {
-			c.Findings.Errorf(specPath.Child("mergeFiles").Index(i), "this layer has no file %.256q with contents", listed)
+			at := specPath.Child("mergeFiles").Index(i)
+			c.Findings.Errorf(at, "this layer has no file %.256q with contents", listed)
 			continue
 		}
-		file, at := &c.files[index], storagePath.Child("files").Index(index).Child("contents")
-		if file.document != nil {
-			continue
-		}
-		var err error
-		if file.document, err = ParseDocument(file.Contents); err != nil {
-			c.Findings.Errorf(at, "cannot be merged key by key: %v", err)
-		} else if listed == rendered.KubeletFile {
-			c.Findings = append(c.Findings, kubelet.Clean(runtime.DeepCopyJSON(file.document), at)...)
+		if file := &c.files[index]; file.document == nil {
+			c.parseDocument(file, storagePath.Child("files").Index(index).Child("contents"))
 		}
 	}
 }
 
-// ParseDocument reads one YAML or JSON object. Its errors never quote the text.
+func (c *Content) parseDocument(file *layerFile, at *field.Path) {
+	keys, err := ParseDocument(file.Contents)
+	if err != nil {
+		c.Findings.Errorf(at, "cannot be merged key by key: %v", err)
+		return
+	}
+	file.document = keys
+	if known := kinds.DocumentAt(file.Path); known != nil && known.CheckLayer != nil {
+		c.Findings = append(c.Findings, known.CheckLayer(runtime.DeepCopyJSON(keys), at)...)
+	}
+}
+
+// ParseDocument reads the one YAML or JSON object of a merged file. The merge is written
+// to nodes in place of the text, so ParseDocument refuses whatever it would lose of the
+// text. Its errors never quote the text.
 func ParseDocument(text []byte) (map[string]any, error) {
-	if len(text) > maxDocumentSize {
-		return nil, errDocumentSize
+	if len(text) > rendered.MaxDocumentSize {
+		return nil, rendered.ErrDocumentSize
 	}
 	documents, warnings, err := yamldoc.Split(text)
 	if err := refusal(warnings, err); err != nil {
@@ -62,78 +65,70 @@ func ParseDocument(text []byte) (map[string]any, error) {
 	}
 	var result map[string]any
 	size := len(text)
-	for _, candidate := range documents {
-		if size += candidate.Aliased(); size > maxDocumentSize {
-			return nil, fmt.Errorf("%w with its aliases", errDocumentSize)
+	for _, document := range documents {
+		size += document.Aliased()
+		if size > rendered.MaxDocumentSize {
+			return nil, rendered.ErrAliasedSize
 		}
-		value, warnings, err := candidate.Decode()
+		value, warnings, err := document.Decode()
 		if err := refusal(warnings, err); err != nil {
 			return nil, err
 		}
-		switch object, isObject := value.(map[string]any); {
-		case value == nil:
-		case !isObject:
-			return nil, errors.New("it is not a YAML or JSON object")
-		case result != nil:
-			return nil, errors.New("it holds more than one document")
-		default:
-			if err := checkValue(object, 1); err != nil {
-				return nil, err
-			}
-			result = object
+		if value == nil {
+			continue
 		}
+		object, isObject := value.(map[string]any)
+		if !isObject {
+			return nil, rendered.ErrNotAnObject
+		}
+		if result != nil {
+			return nil, errors.New("it holds more than one document")
+		}
+		if err := rendered.CheckDocumentDepth(object); err != nil {
+			return nil, err
+		}
+		if hasInexactNumber(object) {
+			return nil, errors.New("it has a number that is too large to keep exactly; put that in quotes")
+		}
+		result = object
 	}
 	if result == nil {
-		result = map[string]any{}
+		return map[string]any{}, nil
 	}
 	return result, nil
 }
 
-var errDocumentSize = fmt.Errorf("it is larger than %d MiB", maxDocumentSize>>20)
-
-// refusal makes an error of any loss, since the result is written to nodes.
+// refusal makes an error of any loss of text, and takes the text out of a syntax error.
 func refusal(warnings []yamldoc.Warning, err error) error {
 	if syntax, ok := errors.AsType[*yamldoc.SyntaxError](err); ok {
 		return fmt.Errorf("it is neither YAML nor JSON at its line %d", syntax.Line)
 	}
-	if i := slices.IndexFunc(warnings, func(doubt yamldoc.Warning) bool { return doubt.Lossy }); i >= 0 {
-		return fmt.Errorf("at its line %d, %s", warnings[i].Line, warnings[i].Message)
+	for _, warning := range warnings {
+		if warning.Lossy {
+			return fmt.Errorf("at its line %d, %s", warning.Line, warning.Message)
+		}
 	}
 	return err
 }
 
-func checkValue(value any, depth int) error {
-	var items []any
+func hasInexactNumber(value any) bool {
 	switch value := value.(type) {
 	case map[string]any:
-		items = slices.Collect(maps.Values(value))
+		return slices.ContainsFunc(slices.Collect(maps.Values(value)), hasInexactNumber)
 	case []any:
-		items = value
+		return slices.ContainsFunc(value, hasInexactNumber)
 	case float64:
-		if math.Abs(value) >= math.MaxInt64 {
-			return errors.New("it has a number that is too large to keep exactly; put that in quotes")
-		}
-		return nil
-	default:
-		return nil
+		return math.Abs(value) >= math.MaxInt64
 	}
-	if depth > maxDepth {
-		return fmt.Errorf("it nests more than %d levels deep", maxDepth)
-	}
-	for _, item := range items {
-		if err := checkValue(item, depth+1); err != nil {
-			return err
-		}
-	}
-	return nil
+	return false
 }
 
 // EncodeDocument writes a merged file with sorted keys: as YAML if its name says
 // so, and otherwise as JSON, which YAML readers take too.
 func EncodeDocument(filePath string, object map[string]any) ([]byte, error) {
-	if filePath == rendered.KubeletFile {
+	if known := kinds.DocumentAt(filePath); known != nil {
 		object = maps.Clone(object)
-		maps.Copy(object, kubelet.Header)
+		maps.Copy(object, known.Header)
 	}
 	if extension := path.Ext(filePath); extension == ".yaml" || extension == ".yml" {
 		return yamldoc.YAML(object)

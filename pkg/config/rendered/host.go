@@ -39,12 +39,21 @@ func (c *Config) HasFilesIn(dir string) bool {
 	return slices.ContainsFunc(c.Files, func(f File) bool { return Beneath(f.Path, dir) })
 }
 
+// RuntimeDropInDir returns the directory in which a container runtime takes settings.
+func RuntimeDropInDir(runtime mcv1.ContainerRuntime) string {
+	if runtime == mcv1.RuntimeContainerd {
+		return ContainerdDir
+	}
+	return CRIODir
+}
+
 // RuntimeDirs returns the directories whose files only that container runtime reads.
 func RuntimeDirs(runtime mcv1.ContainerRuntime) []string {
+	dirs := []string{RuntimeDropInDir(runtime)}
 	if runtime == mcv1.RuntimeContainerd {
-		return []string{ContainerdDir, ContainerdHostsDir}
+		dirs = append(dirs, ContainerdHostsDir)
 	}
-	return []string{CRIODir}
+	return dirs
 }
 
 // HasSettingsFor reports whether the config has a file that only that runtime reads.
@@ -55,11 +64,16 @@ func (c *Config) HasSettingsFor(runtime mcv1.ContainerRuntime) bool {
 // AutoSizing reports whether the agent is to size systemReserved from the host.
 func (c *Config) AutoSizing() bool {
 	file := c.File(SizingFile)
+	if file == nil {
+		return false
+	}
 	var settings map[string]any
-	return file != nil && json.Unmarshal(file.Text(), &settings) == nil && settings[SizingKey] == true
+	err := json.Unmarshal(file.Text(), &settings)
+	return err == nil && settings[SizingKey] == true
 }
 
 // HasKubeletSettings reports whether the kubelet must read a drop-in directory.
 func (c *Config) HasKubeletSettings() bool {
-	return c.AutoSizing() || slices.ContainsFunc(c.Files, func(f File) bool { return IsKubeletDropIn(f.Path) })
+	isDropIn := func(f File) bool { return IsKubeletDropIn(f.Path) }
+	return c.AutoSizing() || slices.ContainsFunc(c.Files, isDropIn)
 }

@@ -8,7 +8,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -27,9 +27,9 @@ import (
 // +kubebuilder:rbac:groups=machineconfiguration.openshift.io,resources=kubeletconfigs/status;containerruntimeconfigs/status,verbs=patch
 // +kubebuilder:rbac:groups=config.openshift.io,resources=imagedigestmirrorsets/status;imagetagmirrorsets/status,verbs=patch
 
-// A status waits for the other controllers, so that Success means that the pools' targets already
-// include its CR. suffixPatience is longer than usual, because a write to a CR that has no suffix yet moves it
-// behind the others that were created in the same second.
+// suffixPatience is how long the status of a CR with no suffix yet is put off. It is longer
+// than pass.Patience, because any write to such a CR moves the CR behind the others that
+// were created in the same second, and so changes the suffix that it gets.
 const suffixPatience = time.Minute
 
 type controller struct {
@@ -37,7 +37,7 @@ type controller struct {
 	fleet  *fleet.Tracker
 	// waitingSince holds the CRs whose status is being put off.
 	waitingSince map[types.UID]time.Time
-	rest         pass.SkipUnchanged[task]
+	unchanged    pass.SkipUnchanged[task]
 }
 
 // Setup adds the controller to a manager.
@@ -57,22 +57,36 @@ func onNodeDone(change *rollout.NodeChange) string {
 	return "configs"
 }
 
-// task is all that a CR's status follows from.
+// task is all that a CR's status follows from, and so the key by which a CR is skipped.
+// The ConfigResult counts by its address.
 type task struct {
 	*evaluate.ConfigResult
-	// allRun has a letter for each pool reached, which says whether its nodes all run its render.
-	allRun string
+	// poolsDone names the pools, of those reached, whose nodes all run the pool's render.
+	// The names are joined with spaces, since a task must be comparable.
+	poolsDone string
+}
+
+func newTask(config *evaluate.ConfigResult, reach rollout.Reach) task {
+	var done []string
+	for _, pool := range config.Reaches {
+		if reach[pool.Object.Name].AllRun {
+			done = append(done, pool.Object.Name)
+		}
+	}
+	return task{ConfigResult: config, poolsDone: strings.Join(done, " ")}
 }
 
 func (c *controller) sync(ctx context.Context, _ string) (again time.Duration, err error) {
 	var snapshot *evaluate.Snapshot
 	reach := rollout.Reach{}
-	if err := c.fleet.Read(ctx, func(w *evaluate.Snapshot, f *rollout.Fleet) {
-		snapshot = w
-		for _, pool := range w.Pools {
-			reach[pool.Object.Name] = &rollout.PoolReach{Pool: pool.Object, AllRun: f.AllRun(pool.Object.Name, pool.Name)}
+	err = c.fleet.Read(ctx, func(current *evaluate.Snapshot, nodes *rollout.Fleet) {
+		snapshot = current
+		for _, pool := range snapshot.Pools {
+			name := pool.Object.Name
+			reach[name] = &rollout.PoolReach{Pool: pool.Object, AllRun: nodes.AllRun(name, pool.Name)}
 		}
-	}); err != nil {
+	})
+	if err != nil {
 		return 0, err
 	}
 	moving := map[*evaluate.Pool]bool{}
@@ -81,7 +95,8 @@ func (c *controller) sync(ctx context.Context, _ string) (again time.Duration, e
 		if err != nil {
 			return 0, err
 		}
-		reach[pool.Object.Name].Render, moving[pool] = rollout.RenderOf(pool, target), target.Moving
+		reach[pool.Object.Name].Render = rollout.RenderOf(pool, target)
+		moving[pool] = target.Moving
 	}
 	now := metav1.Now()
 	var tasks []task
@@ -91,33 +106,34 @@ func (c *controller) sync(ctx context.Context, _ string) (again time.Duration, e
 	if len(tasks) < len(snapshot.Configs) {
 		again = pass.Patience
 	}
-	return again, c.rest.Each(tasks, func(t task) (rests bool, err error) {
-		return true, c.write(ctx, t.ConfigResult.CR, statusOf(t.ConfigResult, reach, now))
+	return again, c.unchanged.Each(tasks, func(t task) (skipNext bool, err error) {
+		return true, c.write(ctx, t.CR, statusOf(t.ConfigResult, reach, now))
 	})
 }
 
-func newTask(config *evaluate.ConfigResult, reach rollout.Reach) task {
-	var allRun []byte
-	for _, pool := range config.Reaches {
-		allRun = append(allRun, strconv.FormatBool(reach[pool.Object.Name].AllRun)[0])
-	}
-	return task{config, string(allRun)}
-}
-
-// due leaves out the CRs that other controllers are still working on, until patience runs out.
-func (c *controller) due(configs []*evaluate.ConfigResult, moving map[*evaluate.Pool]bool, now time.Time) (due []*evaluate.ConfigResult) {
-	before := c.waitingSince
-	c.waitingSince = map[types.UID]time.Time{}
+// due leaves out the CRs that other controllers are still working on, until patience runs
+// out. Success then means that the pools' targets already include the CR.
+func (c *controller) due(
+	configs []*evaluate.ConfigResult, moving map[*evaluate.Pool]bool, now time.Time,
+) (due []*evaluate.ConfigResult) {
+	isMoving := func(pool *evaluate.Pool) bool { return moving[pool] }
+	waitingSince := map[types.UID]time.Time{}
 	for _, config := range configs {
-		if !config.Done() || slices.ContainsFunc(config.Reaches, func(pool *evaluate.Pool) bool { return moving[pool] }) {
-			uid := config.CR.GetUID()
-			c.waitingSince[uid] = cmp.Or(before[uid], now)
-			if waited := now.Sub(c.waitingSince[uid]); waited < pass.Patience || config.Work.Allocates && waited < suffixPatience {
-				continue
-			}
+		if config.Done() && !slices.ContainsFunc(config.Reaches, isMoving) {
+			due = append(due, config)
+			continue
 		}
-		due = append(due, config)
+		uid := config.CR.GetUID()
+		waitingSince[uid] = cmp.Or(c.waitingSince[uid], now)
+		patience := pass.Patience
+		if config.Work.Allocates {
+			patience = max(patience, suffixPatience)
+		}
+		if now.Sub(waitingSince[uid]) >= patience {
+			due = append(due, config)
+		}
 	}
+	c.waitingSince = waitingSince
 	return due
 }
 
@@ -128,7 +144,8 @@ func (c *controller) write(ctx context.Context, config mcv1.Config, status mcv1.
 	next := config.DeepCopyObject().(mcv1.Config)
 	*next.ConfigStatus() = status
 	var options []client.SubResourcePatchOption
-	if evaluate.ObjectKinds()[next.ConfigKind()].Optional { // or the manager's cache would start to watch it, for good
+	if evaluate.ObjectKinds()[next.ConfigKind()].Optional {
+		// The manager's cache would otherwise start to watch the kind, and go on if its CRD went.
 		options = append(options, client.DisableReadYourWritesConsistency)
 	}
 	if err := c.client.Status().Patch(ctx, next, pass.From(config), options...); err != nil {

@@ -28,42 +28,48 @@ func statusOf(config *evaluate.ConfigResult, reach rollout.Reach, now metav1.Tim
 	}
 	conditions := generated(config)
 	applied := reach.Applied(config.CR, &status, conditions[0])
-	status.Conditions = old.Conditions.Next(status.ObservedGeneration, now, append([]metav1.Condition{applied}, conditions...)...)
+	conditions = append([]metav1.Condition{applied}, conditions...)
+	status.Conditions = old.Conditions.Next(status.ObservedGeneration, now, conditions...)
 	return status
 }
 
-// generated returns Accepted, Success and Failure. The true one of those two comes
-// last, which is where tools written for OpenShift look.
+// generated returns Accepted, Success and Failure. Failure comes last if it is true, and
+// otherwise Success, because tools written for OpenShift read only the last condition.
 func generated(config *evaluate.ConfigResult) []metav1.Condition {
+	reason, message := describe(config)
+	failed := config.Failure != ""
+	succeeded := !failed && config.Done()
+	accepted := mcv1.NewCondition(mcv1.ConditionAccepted, succeeded, reason, message)
+	failure := mcv1.NewCondition(mcv1.ConditionFailure, failed, reason, "")
+	success := mcv1.NewCondition(mcv1.ConditionSuccess, succeeded, reason, "")
+	if failed {
+		failure.Message = message
+		return []metav1.Condition{accepted, success, failure}
+	}
+	success.Message = message
+	return []metav1.Condition{accepted, failure, success}
+}
+
+func describe(config *evaluate.ConfigResult) (reason, message string) {
+	findings := config.Findings.On(finding.Object{}).String()
+	switch {
+	case config.Failure != "" && len(config.Objects) == 0:
+		return config.Failure, findings
+	case config.Failure == generate.ReasonUnsupported:
+		return config.Failure, findings + "; the pools of that runtime keep its last good settings, if any"
+	case config.Failure != "":
+		return config.Failure, findings + "; its last good settings stay in effect"
+	case !config.Done():
+		// The objects' names may still change, and a write for each change would race with the generator.
+		return "Generating", "waiting to write its MachineConfigs; if this lasts, see this object's events"
+	}
 	var names []string
 	for _, object := range config.Objects {
 		names = append(names, object.Name)
 	}
-	reason, message := "Generated", "generated "+strings.Join(names, ", ")
-	findings := config.Findings.On(finding.Object{})
-	switch {
-	case config.Failure != "" && len(names) == 0:
-		reason, message = config.Failure, findings.String()
-	case config.Failure == generate.ReasonUnsupported:
-		reason, message = config.Failure, findings.String()+"; the pools of that runtime keep its last good settings, if any"
-	case config.Failure != "":
-		reason, message = config.Failure, findings.String()+"; its last good settings stay in effect"
-	case !config.Done():
-		// No names: they are provisional, and a write for each change would race with the generator.
-		reason, message = "Generating", "waiting to write its MachineConfigs; if this lasts, see this object's events"
-	case len(findings) > 0:
-		message += "; warning: " + findings.String()
+	message = "generated " + strings.Join(names, ", ")
+	if len(config.Findings) > 0 {
+		message += "; warning: " + findings
 	}
-	failed := config.Failure != ""
-	succeeded := !failed && config.Done()
-	conditions := []metav1.Condition{
-		mcv1.NewCondition(mcv1.ConditionAccepted, succeeded, reason, message),
-		mcv1.NewCondition(mcv1.ConditionFailure, failed, reason, ""),
-		mcv1.NewCondition(mcv1.ConditionSuccess, succeeded, reason, ""),
-	}
-	if failed {
-		conditions[1], conditions[2] = conditions[2], conditions[1]
-	}
-	conditions[2].Message = message
-	return conditions
+	return "Generated", message
 }

@@ -1,7 +1,6 @@
 package generate
 
 import (
-	"context"
 	"errors"
 	"fmt"
 
@@ -16,11 +15,13 @@ import (
 	"github.com/laminate-project/laminate/pkg/input/finding"
 )
 
-// confirmNextRank checks that no suffix is in use that the cache has not shown.
-func (c *controller) confirmNextRank(ctx context.Context, plan *generate.Plan) error {
-	return pass.Each([]string{plan.Kind.Kind, mcv1.KindMachineConfig}, func(kind string) error {
+// The methods in this file ask the API server, and not the view. Each returns pass.ErrStale
+// if the view is behind, since an event then brings another pass.
+
+func (w *apiWriter) ConfirmNextRank(plan *generate.Plan) error {
+	return pass.Each([]string{plan.Kind.APIKind, mcv1.KindMachineConfig}, func(kind string) error {
 		next := 0
-		_, err := c.view.EachLive(ctx, kind, func(object metav1.Object) {
+		_, err := w.view.EachLive(w.ctx, kind, func(object metav1.Object) {
 			if kind == mcv1.KindMachineConfig {
 				next = max(next, plan.Kind.RankAboveName(object.GetName()))
 			} else {
@@ -34,35 +35,35 @@ func (c *controller) confirmNextRank(ctx context.Context, plan *generate.Plan) e
 	})
 }
 
-// removeLeftover deletes an object once it is certain that its CR is gone.
-func (c *controller) removeLeftover(ctx context.Context, kind *generate.Kind, object *generate.Object) error {
-	switch err := c.live.Get(ctx, client.ObjectKey{Name: object.Owner}, kind.New()); {
-	case err == nil:
-		return pass.ErrStale
-	case !apierrors.IsNotFound(err):
-		return fmt.Errorf("get %s: %w", object.Owner, err)
-	}
-	return c.remove(ctx, object)
+func (w *apiWriter) ConfirmPools() error { return w.confirmPools() }
+
+func (w *apiWriter) ConfirmUnchanged(config mcv1.Config) error {
+	return w.view.ConfirmUnchanged(w.ctx, config)
 }
 
-// confirmDropped checks that a mirror set is gone, and not because its CRD is going.
-// The view is about to learn of either mistake.
-func (c *controller) confirmDropped(ctx context.Context, set finding.Object) error {
-	current := generate.MirrorKinds[set.Kind]()
-	switch err := c.live.Get(ctx, client.ObjectKey{Name: set.Name}, current); {
-	case err == nil && current.GetDeletionTimestamp() == nil:
+func (w *apiWriter) ConfirmOwnerGone(kind *generate.Kind, leftover *generate.Object) error {
+	err := w.live.Get(w.ctx, client.ObjectKey{Name: leftover.Owner}, kind.Descriptor.APIs[0].New())
+	if err == nil {
 		return pass.ErrStale
-	case client.IgnoreNotFound(err) != nil:
+	}
+	if !apierrors.IsNotFound(err) {
+		return fmt.Errorf("get %s: %w", leftover.Owner, err)
+	}
+	return nil
+}
+
+func (w *apiWriter) ConfirmDropped(set finding.Object) error {
+	current := generate.MirrorKinds[set.Kind]()
+	err := w.live.Get(w.ctx, client.ObjectKey{Name: set.Name}, current)
+	if err == nil && current.GetDeletionTimestamp() == nil {
+		return pass.ErrStale
+	}
+	if client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("get %s: %w", set, err)
 	}
-	err := c.view.ConfirmInstalled(ctx, set.Kind)
+	err = w.view.ConfirmInstalled(w.ctx, set.Kind)
 	if errors.Is(err, view.ErrRemoved) {
 		return pass.ErrStale
 	}
 	return err
-}
-
-// isRefusal reports an error that is about one object, such as a policy's denial.
-func isRefusal(err error) bool {
-	return apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsRequestEntityTooLargeError(err)
 }

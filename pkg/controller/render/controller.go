@@ -1,7 +1,8 @@
 // Package render stores each pool's rendered config and makes it the pool's target.
 //
 // It reads the whole API. It creates rendered MachineConfigs, and writes each
-// pool's spec.configuration and the record of it. It holds a pool that loses layers with their CRD.
+// pool's spec.configuration and the target annotation.
+// It holds a pool that loses layers with their CRD.
 package render
 
 import (
@@ -31,8 +32,8 @@ type controller struct {
 	view   *view.View
 	events pass.Events
 
-	rest    pass.SkipUnchanged[*evaluate.Pool]
-	metrics collector
+	unchanged pass.SkipUnchanged[*evaluate.Pool]
+	metrics   collector
 }
 
 // Setup adds the controller to a manager. One pass covers all pools, so events that
@@ -53,8 +54,9 @@ func (c *controller) sync(ctx context.Context, _ string) (time.Duration, error) 
 	}
 	c.metrics.snapshot.Store(snapshot)
 	confirm := c.newConfirmations(ctx, snapshot)
-	return 0, c.rest.Each(snapshot.Pools, func(pool *evaluate.Pool) (bool, error) {
-		// What this pass creates could be gone again before any snapshot has shown it.
+	return 0, c.unchanged.Each(snapshot.Pools, func(pool *evaluate.Pool) (bool, error) {
+		// A rendered config that this pass creates could be deleted before any snapshot shows
+		// it. The pool would then look unchanged, so it is not skipped until one does.
 		stored := pool.Name == "" || pool.StoredConfig(pool.Name) != nil
 		return stored, c.events.Failed(ctx, pool.Object, "RenderFailed", c.syncPool(ctx, pool, confirm))
 	})
@@ -72,11 +74,14 @@ func (c *controller) syncPool(ctx context.Context, pool *evaluate.Pool, confirm 
 		if err := c.keep(ctx, pool.Object, pool.StoredConfig(target.Next)); err != nil {
 			return err
 		}
-		return c.publish(ctx, pool.Object, mcv1.Configuration{ObjectReference: corev1.ObjectReference{Name: target.Next}})
+		pinned := mcv1.Configuration{ObjectReference: corev1.ObjectReference{Name: target.Next}}
+		return c.publish(ctx, pool.Object, pinned)
 	}
 	next := pool.Configuration()
-	if err := confirm.drops(target.Configuration, next); err != nil {
-		return errors.Join(err, c.publish(ctx, pool.Object, target.Configuration), c.holdOnRemoval(ctx, pool.Object, err))
+	if err := confirm.droppedLayers(target.Configuration, next); err != nil {
+		keeping := c.publish(ctx, pool.Object, target.Configuration)
+		holding := c.holdOnRemoval(ctx, pool.Object, err)
+		return errors.Join(err, keeping, holding)
 	}
 	if err := c.store(ctx, pool); err != nil {
 		return err

@@ -12,9 +12,12 @@ import (
 )
 
 var (
-	failedObjects = prometheus.NewDesc("laminate_failed_objects", "1 for each object that cannot be generated or rendered.", []string{"kind", "name"}, nil)
-	degradedPools = prometheus.NewDesc("laminate_pool_degraded", "1 while a pool's Degraded condition is true.", []string{"pool"}, nil)
-	heldPools     = prometheus.NewDesc("laminate_pool_held", "1 while a pool is paused or held.", []string{"pool"}, nil)
+	failedObjects = prometheus.NewDesc("laminate_failed_objects",
+		"1 for each object that cannot be generated or rendered.", []string{"kind", "name"}, nil)
+	degradedPools = prometheus.NewDesc("laminate_pool_degraded",
+		"1 while a pool's Degraded condition is true.", []string{"pool"}, nil)
+	heldPools = prometheus.NewDesc("laminate_pool_held",
+		"1 while a pool is paused or held.", []string{"pool"}, nil)
 )
 
 // collector describes the snapshot of the last pass, so it costs nothing between
@@ -34,9 +37,9 @@ func (c *collector) Collect(samples chan<- prometheus.Metric) {
 	if snapshot == nil {
 		return
 	}
-	emit := func(description *prometheus.Desc, holds bool, labels ...string) {
+	emit := func(description *prometheus.Desc, isTrue bool, labels ...string) {
 		value := 0.0
-		if holds {
+		if isTrue {
 			value = 1
 		}
 		samples <- prometheus.MustNewConstMetric(description, prometheus.GaugeValue, value, labels...)
@@ -51,7 +54,7 @@ func (c *collector) Collect(samples chan<- prometheus.Metric) {
 		for _, found := range pool.Findings.Errors() {
 			failed.Insert(found.Object)
 		}
-		_, held := pool.Object.Annotations[mcv1.HoldAnnotation]
+		_, held := mcv1.HoldOf(pool.Object)
 		emit(heldPools, held || pool.Object.Spec.Paused, pool.Object.Name)
 		emit(degradedPools, pool.Object.Status.Conditions.IsTrue(mcv1.ConditionDegraded), pool.Object.Name)
 	}

@@ -3,7 +3,6 @@ package render
 import (
 	"context"
 	"errors"
-	"slices"
 	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,7 +18,7 @@ import (
 // confirmations are what a pass asks the API server, at most once, before it drops a layer.
 type confirmations struct {
 	api, pools func() error
-	// unseen has, for each kind of config CR, those that the snapshot does not know as they are.
+	// unseen has, for each API kind of config CR, the CRs that the snapshot does not know as they are.
 	unseen map[string]func() ([]metav1.Object, error)
 }
 
@@ -29,43 +28,60 @@ func (c *controller) newConfirmations(ctx context.Context, snapshot *evaluate.Sn
 		pools:  sync.OnceValue(func() error { return c.view.ConfirmPools(ctx, snapshot) }),
 		unseen: map[string]func() ([]metav1.Object, error){},
 	}
-	for kind := range generate.KindOfConfig() {
-		confirm.unseen[kind] = sync.OnceValues(func() ([]metav1.Object, error) { return c.view.UnseenConfigs(ctx, snapshot, kind) })
+	for _, kind := range generate.AllKinds {
+		for _, api := range kind.Descriptor.APIs {
+			name := api.Name()
+			confirm.unseen[name] = sync.OnceValues(func() ([]metav1.Object, error) {
+				return c.view.UnseenConfigs(ctx, snapshot, name)
+			})
+		}
 	}
 	return confirm
 }
 
-// drops fails if a target would lose a layer for a wrong reason: its CRD is going, or it
-// is a generated object that someone deleted while a CR wants it, unknown to the cache.
-func (c *confirmations) drops(current, next mcv1.Configuration) error {
-	var dropped []string
-	for layer := range sets.New(current.Source...).Delete(next.Source...) {
-		dropped = append(dropped, layer.Name)
-	}
-	// A pin, or a target of very many layers, does not list them.
-	unlisted := len(current.Source) == 0 && current.Name != "" && current.Name != next.Name
-	if len(dropped) == 0 && !unlisted {
+// droppedLayers fails if a target would lose a layer for a wrong reason. Either the layer's
+// CRD is going, or someone deleted a generated object that a CR wants, and the view has not
+// yet shown that CR.
+func (c *confirmations) droppedLayers(current, next mcv1.Configuration) error {
+	dropped := droppedPart(current, next)
+	if !dropped.MayHaveLayer(func(string) bool { return true }) {
 		return nil
 	}
 	var checks []func() error
-	for name, kind := range generate.KindOfConfig() {
-		if !unlisted && !slices.ContainsFunc(dropped, kind.Generates) {
+	for _, kind := range generate.AllKinds {
+		if !dropped.MayHaveLayer(kind.Generates) {
 			continue
 		}
-		checks = append(checks, c.pools, func() error {
-			configs, err := c.unseen[name]()
-			for _, config := range configs {
-				if unlisted || slices.ContainsFunc(dropped, func(layer string) bool { return kind.MayWant(config, layer) }) {
-					return pass.ErrStale
-				}
-			}
-			return err
-		})
+		checks = append(checks, c.pools)
+		for _, api := range kind.Descriptor.APIs {
+			checks = append(checks, func() error { return c.unwanted(dropped, kind, api.Name()) })
+		}
 	}
-	return pass.Each(append(checks, c.api), func(check func() error) error { return check() })
+	checks = append(checks, c.api)
+	return pass.Each(checks, func(check func() error) error { return check() })
 }
 
-// confirmAPI fails while a required CRD is being removed. The generator sees to the optional ones.
+// droppedPart returns the layers of current that next lacks. A pin, or a target of very many
+// layers, lists none. Such a target is returned whole if it changes, since any layer may go.
+func droppedPart(current, next mcv1.Configuration) mcv1.Configuration {
+	if len(current.Source) == 0 && current.Name != next.Name {
+		return current
+	}
+	return mcv1.Configuration{Source: sets.New(current.Source...).Delete(next.Source...).UnsortedList()}
+}
+
+// unwanted fails if a CR that the snapshot does not know may want one of the dropped layers.
+func (c *confirmations) unwanted(dropped mcv1.Configuration, kind *generate.Kind, apiKind string) error {
+	configs, err := c.unseen[apiKind]()
+	for _, config := range configs {
+		if dropped.MayHaveLayer(func(layer string) bool { return kind.MayWant(config, layer) }) {
+			return pass.ErrStale
+		}
+	}
+	return err
+}
+
+// confirmAPI fails while a required CRD is being removed. The generator sees to the optional CRDs.
 func (c *controller) confirmAPI(ctx context.Context) error {
 	return pass.Each(view.Required(), func(kind string) error { return c.view.ConfirmInstalled(ctx, kind) })
 }

@@ -21,24 +21,26 @@ import (
 func (c *controller) store(ctx context.Context, pool *evaluate.Pool) error {
 	existing := pool.StoredConfig(pool.Name)
 	if existing == nil {
-		rendered := pool.Rendered()
-		protect(rendered, pool.Object)
-		if err := c.client.Create(ctx, rendered); err != nil {
+		created := pool.Rendered()
+		protect(created, pool.Object)
+		if err := c.client.Create(ctx, created); err != nil {
 			return fmt.Errorf("create %s: %w", pool.Name, err)
 		}
-		c.view.MarkVerified(rendered)
+		c.view.MarkVerified(created)
 		return nil
 	}
-	if err := c.view.Verify(ctx, existing); errors.Is(err, rendered.ErrForged) {
+	err := c.view.Verify(ctx, existing)
+	if errors.Is(err, rendered.ErrForged) {
 		return c.discard(ctx, existing)
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	return c.keep(ctx, pool.Object, existing)
 }
 
-// keep protects a config that is about to be a target. If it is being pruned just now,
-// either this write or the delete fails.
+// keep protects a config that is about to be a target. If the pruner is deleting the config
+// just now, either the patch here or the pruner's delete fails.
 func (c *controller) keep(ctx context.Context, pool *mcv1.MachineConfigPool, existing *mcv1.MachineConfig) error {
 	if existing == nil {
 		return pass.ErrStale
@@ -46,18 +48,26 @@ func (c *controller) keep(ctx context.Context, pool *mcv1.MachineConfigPool, exi
 	next := existing.DeepCopy()
 	protect(next, pool)
 	if next.DeletionTimestamp != nil && pool.LastTarget() != next.Name {
-		// The release of its finalizer would delete it at once, so there must be a write for that to lose to.
+		// The config was deleted, and only its finalizer keeps it. Without a write here:
+		//  1. The pruner finds the config unused, and starts to remove the finalizer.
+		//  2. This controller makes the config the pool's target.
+		//  3. The pruner's patch arrives, and the API server deletes the target.
+		// The annotation changes the resourceVersion, so the patch in step 3 fails.
 		metav1.SetMetaDataAnnotation(&next.ObjectMeta, mcv1.ReclaimedAnnotation, pool.ResourceVersion)
 	}
 	return c.patch(ctx, existing, next)
 }
 
-func protect(rendered *mcv1.MachineConfig, pool *mcv1.MachineConfigPool) {
-	rendered.OwnerReferences = []metav1.OwnerReference{{
-		APIVersion: mcv1.GroupVersion.String(), Kind: mcv1.KindMachineConfigPool, Name: pool.Name, UID: pool.UID, Controller: ptr.To(true),
+func protect(config *mcv1.MachineConfig, pool *mcv1.MachineConfigPool) {
+	config.OwnerReferences = []metav1.OwnerReference{{
+		APIVersion: mcv1.GroupVersion.String(),
+		Kind:       mcv1.KindMachineConfigPool,
+		Name:       pool.Name,
+		UID:        pool.UID,
+		Controller: ptr.To(true),
 	}}
-	if rendered.DeletionTimestamp == nil {
-		controllerutil.AddFinalizer(rendered, mcv1.InUseFinalizer)
+	if config.DeletionTimestamp == nil {
+		controllerutil.AddFinalizer(config, mcv1.InUseFinalizer)
 	}
 }
 

@@ -21,7 +21,8 @@ func unified(before, after []byte) string {
 		return ""
 	}
 	diff := udiff.Unified("a", "b", string(before), string(after))
-	if diff = strings.TrimPrefix(diff, "--- a\n+++ b\n"); len(diff) > maxDiff {
+	diff = strings.TrimPrefix(diff, "--- a\n+++ b\n")
+	if len(diff) > maxDiff {
 		return ""
 	}
 	return diff

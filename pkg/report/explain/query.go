@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/laminate-project/laminate/pkg/config/kinds"
 	"github.com/laminate-project/laminate/pkg/config/render"
 	"github.com/laminate-project/laminate/pkg/config/rendered"
 	"github.com/laminate-project/laminate/pkg/input/typecheck"
@@ -20,11 +21,14 @@ func Select(entries []*Entry, query string) []*Entry {
 	if path.IsAbs(query) {
 		query = path.Clean(query)
 	}
-	for _, prefix := range []string{".", "spec.", "kubeletConfig.", "containerRuntimeConfig."} {
-		query = strings.TrimPrefix(query, prefix)
+	query = strings.TrimPrefix(query, ".")
+	query = strings.TrimPrefix(query, "spec.")
+	for _, kind := range kinds.All {
+		query = strings.TrimPrefix(query, kind.Explain.Prefix)
 	}
+	matches := func(claim Claim) bool { return claim.matches(query) }
 	return slices.DeleteFunc(slices.Clone(entries), func(entry *Entry) bool {
-		return !entry.matches(query) && !slices.ContainsFunc(entry.Lost, func(lost Claim) bool { return lost.matches(query) })
+		return !matches(entry.Claim) && !slices.ContainsFunc(entry.Lost, matches)
 	})
 }
 
@@ -32,22 +36,24 @@ func (c Claim) matches(query string) bool {
 	if path.IsAbs(query) {
 		return path.IsAbs(c.path()) && rendered.Beneath(c.path(), query)
 	}
-	switch key, isKey := strings.CutPrefix(c.Part, partKey); c.Kind {
+	if kind := c.configKind(); kind != nil {
+		return slices.Contains(kind.Explain.Queries, query) || within(c.Name, query, kind.Explain.Separator)
+	}
+	switch c.Kind {
 	case render.KindKernelArgument:
 		argument, _ := c.raw.(string)
 		return query == "kernelArguments" || within(argument, query, "=")
-	case KindKubelet, KindRuntime:
-		return within(c.Name, query, ".") || query == string(c.Kind) || query == "kubeletConfig" && c.Kind == KindKubelet ||
-			query == "containerRuntimeConfig" && c.Kind == KindRuntime
-	case render.KindMirror:
-		return query == "mirrors" || within(c.Name, query, "/")
 	case render.KindFile:
+		key, isKey := strings.CutPrefix(c.Part, partKey)
 		return isKey && within(key, query, ".")
+	case render.KindUnit:
+		return c.Name == query || c.Name == query+".service"
 	default:
-		return c.Name == query || c.Kind == render.KindUnit && c.Name == query+".service"
+		return c.Name == query
 	}
 }
 
+// within reports whether a query is a name, or the first few levels of the name.
 func within(name, query, separator string) bool {
 	return name == query || strings.HasPrefix(name, query+separator)
 }

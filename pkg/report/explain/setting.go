@@ -1,39 +1,53 @@
-// Package explain says what is in effect in a pool, which object set it and which
-// ones lost. It also decides what of a config is fit to show.
+// Package explain says what is in effect in a pool, which object set it and which ones
+// lost. It also names the items of a config for every report, and decides what of a
+// config is fit to show. The package is pure.
 package explain
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 
-	"github.com/pelletier/go-toml/v2"
-
+	"github.com/laminate-project/laminate/pkg/config/kinds"
+	"github.com/laminate-project/laminate/pkg/config/kinds/descriptor"
 	"github.com/laminate-project/laminate/pkg/config/kinds/kubelet"
 	"github.com/laminate-project/laminate/pkg/config/render"
-	"github.com/laminate-project/laminate/pkg/config/rendered"
 )
 
-// The kinds of setting that an admin knows by their key and not by their file.
-const (
-	KindKubelet render.SettingKind = "kubelet"
-	KindRuntime render.SettingKind = "runtime"
-)
+// KindOf returns the kind of item that a kind of config CR sets. An admin knows such an
+// item by its key, and not by its file.
+func KindOf(kind *descriptor.Kind) render.SettingKind { return render.SettingKind(kind.Explain.Label) }
 
-// Parts of a setting, beside Ignition's own field names.
+// KindKubelet is the kind of a kubelet key.
+//
+// Deprecated: use KindOf(kubelet.Kind).
+var KindKubelet = KindOf(kubelet.Kind)
+
+// Parts of an item. The other parts have Ignition's field names too, or a drop-in's name.
 const (
-	PartAppend = "append"
+	PartAppend       = "append"
+	PartMode         = "mode"
+	PartOverwrite    = "overwrite"
+	PartPasswordHash = "passwordHash"
+	PartSSHKeys      = "sshAuthorizedKeys"
 	// partKey, and then a key, is one key of a file that layers merge.
 	partKey = "key "
-	// partKeys stands for all of them in a file that is hidden.
+	// partKeys stands for all the keys of a merged file that is hidden.
 	partKeys = "keys"
 )
 
-var kindOrder = []render.SettingKind{
-	KindKubelet, KindRuntime, render.KindMirror, render.KindFile, render.KindDirectory, render.KindLink, render.KindUnit,
-	render.KindKernelArgument, render.KindUser, render.KindGroup, render.KindRule, render.KindSpec,
-}
+// Provisioning names the item for the parts of Ignition that only a first boot applies.
+const Provisioning = "provisioning"
+
+// kindOrder is the order in which items are shown.
+var kindOrder = func() (order []render.SettingKind) {
+	for _, kind := range kinds.All {
+		order = append(order, KindOf(kind))
+	}
+	return append(order,
+		render.KindFile, render.KindDirectory, render.KindLink, render.KindUnit,
+		render.KindKernelArgument, render.KindUser, render.KindGroup, render.KindRule, render.KindSpec)
+}()
 
 // Item is one thing on a node. Its name is a key, a path, or that of a unit, account
 // or field. The kernel arguments are one item, with no name.
@@ -53,12 +67,26 @@ func (i Item) String() string {
 	}
 }
 
+// configKind returns the kind of config CR whose key the item is, or nil.
+func (i Item) configKind() *descriptor.Kind {
+	for _, kind := range kinds.All {
+		if KindOf(kind) == i.Kind {
+			return kind
+		}
+	}
+	return nil
+}
+
 // Setting is an item, or one part of it such as a file's mode or a unit's drop-in.
 type Setting struct {
 	Item
 	Part string `json:"part,omitempty"`
-	// File holds a kubelet key, a runtime key or a mirror.
+	// File holds the item, if the item is a key of a config CR.
 	File string `json:"file,omitempty"`
+}
+
+func keySetting(kind *descriptor.Kind, key, file string) Setting {
+	return Setting{Item: Item{KindOf(kind), key}, File: file}
 }
 
 func (s Setting) String() string {
@@ -68,7 +96,7 @@ func (s Setting) String() string {
 	return s.Item.String() + " " + s.Part
 }
 
-// Compare orders settings as they are shown. An item's contents come last, being longest.
+// Compare orders settings as they are shown.
 func (s Setting) Compare(other Setting) int {
 	if s.Kind != other.Kind {
 		return slices.Index(kindOrder, s.Kind) - slices.Index(kindOrder, other.Kind)
@@ -76,43 +104,21 @@ func (s Setting) Compare(other Setting) int {
 	if s.Name != other.Name {
 		return strings.Compare(s.Name, other.Name)
 	}
-	last := func(s Setting) int { return slices.Index([]string{render.PartContents, PartAppend}, s.Part) }
-	return cmp.Or(strings.Compare(s.File, other.File), last(s)-last(other), strings.Compare(s.Part, other.Part))
+	return cmp.Or(strings.Compare(s.File, other.File), CompareParts(s.Part, other.Part))
 }
 
-func holdsKubeletKeys(path string) bool {
-	return rendered.IsKubeletDropIn(path) || path == rendered.SizingFile
+// CompareParts orders the parts of one item. Text comes last, being longest.
+func CompareParts(a, b string) int {
+	return cmp.Or(partRank(a)-partRank(b), strings.Compare(a, b))
 }
 
-// Keys returns the kubelet or runtime keys in a file's text. It returns none for any
-// other file, and for one that it cannot read as such.
-func Keys(path string, text []byte) map[Setting]any {
-	keys := map[Setting]any{}
-	field, isConfigKey := render.Setting{Kind: render.KindFile, Name: path, Part: render.PartContents}.ConfigKey()
-	switch {
-	case holdsKubeletKeys(path):
-		document, _ := render.ParseDocument(text)
-		maps.DeleteFunc(document, func(key string, _ any) bool { _, isHeader := kubelet.Header[key]; return isHeader })
-		flatten("", document, func(key string, value any) { keys[Setting{Item: Item{KindKubelet, key}, File: path}] = value })
-	case isConfigKey:
-		var document map[string]any
-		var values []any
-		if toml.Unmarshal(text, &document) == nil {
-			flatten("", document, func(_ string, value any) { values = append(values, value) })
-		}
-		if len(values) == 1 {
-			keys[Setting{Item: Item{KindRuntime, field}, File: path}] = values[0]
-		}
-	}
-	return keys
-}
-
-func flatten(prefix string, object map[string]any, leaf func(key string, value any)) {
-	for key, value := range object {
-		if nested, _ := value.(map[string]any); len(nested) > 0 {
-			flatten(prefix+key+".", nested, leaf)
-		} else {
-			leaf(prefix+key, value)
-		}
+func partRank(part string) int {
+	switch part {
+	case render.PartContents:
+		return 1
+	case PartAppend:
+		return 2
+	default:
+		return 0
 	}
 }

@@ -13,7 +13,7 @@ import (
 type Shift struct {
 	Setting
 	Object finding.Object `json:"object"`
-	// By is the object that now overrides it. It is empty if the setting comes back.
+	// By is the object that now overrides the setting. By is empty if the setting comes back.
 	By finding.Object `json:"overriddenBy,omitzero"`
 }
 
@@ -29,7 +29,8 @@ func Shifts(before, after []*Entry) (shifts []Shift) {
 	for _, entry := range after {
 		back := Shift{Setting: entry.Setting, Object: entry.Source}
 		_, lost := lostBefore[back]
-		if _, stillLoses := lostAfter[back]; lost && !stillLoses {
+		_, stillLoses := lostAfter[back]
+		if lost && !stillLoses {
 			shifts = append(shifts, back)
 			delete(lostBefore, back)
 		}
@@ -44,7 +45,8 @@ func losses(entries []*Entry) (winners map[Shift]finding.Object, order []Shift) 
 		for _, lost := range entry.Lost {
 			loss := Shift{Setting: lost.Setting, Object: lost.Source}
 			if _, seen := winners[loss]; !seen && entry.Overrides(lost) {
-				winners[loss], order = entry.Source, append(order, loss)
+				winners[loss] = entry.Source
+				order = append(order, loss)
 			}
 		}
 	}
@@ -52,7 +54,7 @@ func losses(entries []*Entry) (winners map[Shift]finding.Object, order []Shift) 
 }
 
 // Blame maps each item that differs between two states of a pool to the objects that
-// set its new values or, if it only loses some, to those that had set them.
+// set its new values or, if the item only loses values, to the objects that had set those.
 func Blame(before, after []*Entry) map[Item][]finding.Object {
 	blamed := unmatched(after, before)
 	for item, sources := range unmatched(before, after) {
@@ -60,28 +62,35 @@ func Blame(before, after []*Entry) map[Item][]finding.Object {
 			blamed[item] = sources
 		}
 	}
-	// The sets behind a file of mirrors say more than the one layer generated from them all.
-	sets := newSources()
+	// The CRs behind a shared file, such as mirror sets, say more than the one layer made from them all.
+	shared := newSources()
 	for _, entry := range slices.Concat(after, before) {
-		if entry.Kind == render.KindMirror && slices.Contains(blamed[entry.Item], entry.Source) {
-			sets.add(Item{render.KindFile, entry.File}, entry.Source)
+		if entry.combined && slices.Contains(blamed[entry.Item], entry.Source) {
+			shared.add(Item{render.KindFile, entry.File}, entry.Source)
 		}
 	}
-	maps.Copy(blamed, sets.byItem)
+	maps.Copy(blamed, shared.byItem)
 	return blamed
 }
 
 // sources lists objects by item, each once and in the order added.
 type sources struct {
 	byItem map[Item][]finding.Object
-	seen   map[Shift]bool
+	seen   map[itemSource]bool
 }
 
-func newSources() sources { return sources{map[Item][]finding.Object{}, map[Shift]bool{}} }
+type itemSource struct {
+	item   Item
+	source finding.Object
+}
+
+func newSources() sources { return sources{map[Item][]finding.Object{}, map[itemSource]bool{}} }
 
 func (s sources) add(item Item, object finding.Object) {
-	if key := (Shift{Setting: Setting{Item: item}, Object: object}); !s.seen[key] {
-		s.seen[key], s.byItem[item] = true, append(s.byItem[item], object)
+	key := itemSource{item, object}
+	if !s.seen[key] {
+		s.seen[key] = true
+		s.byItem[item] = append(s.byItem[item], object)
 	}
 }
 
@@ -98,10 +107,11 @@ func unmatched(entries, others []*Entry) map[Item][]finding.Object {
 		}
 		return value{entry.Setting, string(raw)}
 	}
-	count, result := make(map[value]int, len(others)), newSources()
+	count := make(map[value]int, len(others))
 	for _, other := range others {
 		count[valueOf(other)]++
 	}
+	result := newSources()
 	for _, entry := range entries {
 		if key := valueOf(entry); count[key] > 0 {
 			count[key]--

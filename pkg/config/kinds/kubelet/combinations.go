@@ -14,10 +14,12 @@ import (
 // The rules in this file judge settings that depend on each other.
 
 func imageCollection(c *check) {
-	low, high := ptr.Deref(c.ImageGCLowThresholdPercent, 80), ptr.Deref(c.ImageGCHighThresholdPercent, 85)
+	low := ptr.Deref(c.ImageGCLowThresholdPercent, 80)
+	high := ptr.Deref(c.ImageGCHighThresholdPercent, 85)
 	c.failIf(low >= high, "imageGCLowThresholdPercent & imageGCHighThresholdPercent",
 		"imageGCLowThresholdPercent (%d) must be below imageGCHighThresholdPercent (%d)", low, high)
-	youngest, oldest := cmp.Or(c.ImageMinimumGCAge.Duration, 2*time.Minute), c.ImageMaximumGCAge.Duration
+	youngest := cmp.Or(c.ImageMinimumGCAge.Duration, 2*time.Minute)
+	oldest := c.ImageMaximumGCAge.Duration
 	c.failIf(oldest != 0 && oldest <= youngest, "imageMaximumGCAge & imageMinimumGCAge",
 		"imageMaximumGCAge (%s) must be above imageMinimumGCAge (%s)", oldest, youngest)
 }
@@ -25,7 +27,9 @@ func imageCollection(c *check) {
 // imagePulls takes serializeImagePulls as true unless it is set, because the
 // kubelet derives that default before it reads any drop-in.
 func imagePulls(c *check) {
-	c.failIf(ptr.Deref(c.MaxParallelImagePulls, 1) > 1 && ptr.Deref(c.SerializeImagePulls, true), "maxParallelImagePulls & serializeImagePulls",
+	parallel := ptr.Deref(c.MaxParallelImagePulls, 1) > 1
+	serialized := ptr.Deref(c.SerializeImagePulls, true)
+	c.failIf(parallel && serialized, "maxParallelImagePulls & serializeImagePulls",
 		"maxParallelImagePulls above 1 needs serializeImagePulls: false")
 }
 
@@ -40,48 +44,68 @@ func softEviction(c *check) {
 func isDisabled(threshold string) bool { return threshold == "0%" || threshold == "100%" }
 
 func shutdown(c *check) {
-	total, critical := c.ShutdownGracePeriod.Duration, c.ShutdownGracePeriodCriticalPods.Duration
+	total := c.ShutdownGracePeriod.Duration
+	critical := c.ShutdownGracePeriodCriticalPods.Duration
 	c.failIf(critical > total, "shutdownGracePeriodCriticalPods & shutdownGracePeriod",
 		"shutdownGracePeriodCriticalPods (%s) must not be above shutdownGracePeriod (%s)", critical, total)
 	byPriority := len(c.ShutdownGracePeriodByPodPriority) > 0
-	const either = "set either shutdownGracePeriodByPodPriority or %s, not both"
-	c.failIf(byPriority && total > 0, "shutdownGracePeriodByPodPriority & shutdownGracePeriod", either, "shutdownGracePeriod")
-	c.failIf(byPriority && critical > 0, "shutdownGracePeriodByPodPriority & shutdownGracePeriodCriticalPods", either, "shutdownGracePeriodCriticalPods")
+	c.notBoth(byPriority && total > 0, "shutdownGracePeriodByPodPriority", "shutdownGracePeriod")
+	c.notBoth(byPriority && critical > 0, "shutdownGracePeriodByPodPriority", "shutdownGracePeriodCriticalPods")
+}
+
+func (c *check) notBoth(hasBoth bool, first, second string) {
+	c.failIf(hasBoth, first+" & "+second, "set either %s or %s, not both", first, second)
+}
+
+const enforceKey = "enforceNodeAllocatable"
+
+var enforceableLevels = []string{
+	"none", "pods",
+	"system-reserved", "system-reserved-compressible",
+	"kube-reserved", "kube-reserved-compressible",
 }
 
 func enforcement(c *check) {
-	const key = "enforceNodeAllocatable"
 	enforced := c.EnforceNodeAllocatable
 	if enforced == nil {
 		enforced = []string{"pods"}
 	}
 	for i, level := range enforced {
-		c.failIf(slices.Index(enforced, level) < i, key, "%.64q is listed twice", level)
-		c.oneOf(key, level, []string{"none", "pods", "system-reserved", "system-reserved-compressible", "kube-reserved", "kube-reserved-compressible"})
+		c.failIf(slices.Contains(enforced[:i], level), enforceKey, "%.64q is listed twice", level)
+		c.oneOf(enforceKey, level, enforceableLevels)
 	}
-	for _, owner := range []struct{ name, cgroup string }{{"system", c.SystemReservedCgroup}, {"kube", c.KubeReservedCgroup}} {
-		level, cgroupKey := owner.name+"-reserved", owner.name+"ReservedCgroup"
-		plain, compressible := slices.Contains(enforced, level), slices.Contains(enforced, level+"-compressible")
-		c.failIf(plain && compressible, key, "name either %s or %s-compressible, not both", level, level)
-		c.failIf((plain || compressible) && owner.cgroup == "", key+" & "+cgroupKey, "enforcing %s needs %s", level, cgroupKey)
-		c.failIf(c.ReservedSystemCPUs != "" && owner.cgroup != "", "reservedSystemCPUs & "+cgroupKey, "set either reservedSystemCPUs or %s, not both", cgroupKey)
-	}
-	c.failIf(slices.Contains(enforced, "none") && len(enforced) > 1, key, "none must stand alone")
-	c.failIf(len(enforced) > 0 && !ptr.Deref(c.CgroupsPerQOS, true), key+" & cgroupsPerQOS", "cgroupsPerQOS: false needs enforceNodeAllocatable: []")
+	c.reservedCgroup(enforced, "system-reserved", "systemReservedCgroup", c.SystemReservedCgroup)
+	c.reservedCgroup(enforced, "kube-reserved", "kubeReservedCgroup", c.KubeReservedCgroup)
+	c.failIf(slices.Contains(enforced, "none") && len(enforced) > 1, enforceKey, "none must stand alone")
+	c.failIf(len(enforced) > 0 && !ptr.Deref(c.CgroupsPerQOS, true), enforceKey+" & cgroupsPerQOS",
+		"cgroupsPerQOS: false needs enforceNodeAllocatable: []")
+}
+
+func (c *check) reservedCgroup(enforced []string, level, cgroupKey, cgroup string) {
+	plain := slices.Contains(enforced, level)
+	compressible := slices.Contains(enforced, level+"-compressible")
+	c.failIf(plain && compressible, enforceKey, "name either %s or %s-compressible, not both", level, level)
+	c.failIf((plain || compressible) && cgroup == "", enforceKey+" & "+cgroupKey,
+		"enforcing %s needs %s", level, cgroupKey)
+	c.notBoth(c.ReservedSystemCPUs != "" && cgroup != "", "reservedSystemCPUs", cgroupKey)
 }
 
 func cgroups(c *check) {
-	c.failIf(c.SystemCgroups != "" && c.CgroupRoot == "", "systemCgroups & cgroupRoot", "systemCgroups needs cgroupRoot")
+	c.failIf(c.SystemCgroups != "" && c.CgroupRoot == "", "systemCgroups & cgroupRoot",
+		"systemCgroups needs cgroupRoot")
 }
 
 func systemLogs(c *check) {
-	c.failIf(ptr.Deref(c.EnableSystemLogQuery, false) && !ptr.Deref(c.EnableSystemLogHandler, true), "enableSystemLogQuery & enableSystemLogHandler",
+	query := ptr.Deref(c.EnableSystemLogQuery, false)
+	handler := ptr.Deref(c.EnableSystemLogHandler, true)
+	c.failIf(query && !handler, "enableSystemLogQuery & enableSystemLogHandler",
 		"enableSystemLogQuery needs enableSystemLogHandler")
 }
 
 func cpuManager(c *check) {
 	reserved := c.ReservedSystemCPUs != "" || milli(c.SystemReserved["cpu"])+milli(c.KubeReserved["cpu"]) > 0
-	c.failIf(c.CPUManagerPolicy == "static" && !reserved, "cpuManagerPolicy & reservedSystemCPUs & systemReserved.cpu & kubeReserved.cpu",
+	c.failIf(c.CPUManagerPolicy == "static" && !reserved,
+		"cpuManagerPolicy & reservedSystemCPUs & systemReserved.cpu & kubeReserved.cpu",
 		"cpuManagerPolicy: static needs a reserved CPU; set reservedSystemCPUs, systemReserved.cpu or kubeReserved.cpu")
 }
 
@@ -100,7 +124,10 @@ func memoryManager(c *check) {
 		have += limit.MilliValue()
 	}
 	want := milli(c.KubeReserved["memory"]) + milli(c.SystemReserved["memory"]) + milli(threshold)
-	c.failIf(have != want, "memoryManagerPolicy & reservedMemory & kubeReserved.memory & systemReserved.memory & evictionHard.memory.available",
-		"memoryManagerPolicy: Static needs reservedMemory (%s) to equal the memory of kubeReserved, systemReserved and evictionHard together (%s)",
+	const keys = "memoryManagerPolicy & reservedMemory & " +
+		"kubeReserved.memory & systemReserved.memory & evictionHard.memory.available"
+	c.failIf(have != want, keys,
+		"memoryManagerPolicy: Static needs reservedMemory (%s) to equal "+
+			"the memory of kubeReserved, systemReserved and evictionHard together (%s)",
 		resource.NewQuantity(have/1000, resource.BinarySI), resource.NewQuantity(want/1000, resource.BinarySI))
 }

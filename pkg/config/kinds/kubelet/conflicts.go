@@ -26,34 +26,43 @@ type Conflict struct {
 // Conflicts returns what in the settings would stop a kubelet from starting.
 // Unknown keys and values of the wrong type are left to Clean.
 func Conflicts(settings map[string]any) []Conflict {
-	var c check
-	// Through JSON, so that numbers have the same types whoever decoded them.
-	data, err := utiljson.Marshal(settings)
-	if err == nil {
-		err = utiljson.Unmarshal(data, &c.settings)
-	}
-	if err == nil {
-		new(typecheck.Checker).Check(c.settings, reflect.TypeOf(c.KubeletConfiguration), nil)
-		err = runtime.DefaultUnstructuredConverter.FromUnstructured(c.settings, &c.KubeletConfiguration)
-	}
+	c, err := newCheck(settings)
 	if err != nil {
-		return []Conflict{{Keys: []string{"kind"}, Message: fmt.Sprintf("the kubelet cannot read its settings: %v", err)}}
+		message := fmt.Sprintf("the kubelet cannot read its settings: %v", err)
+		return []Conflict{{Keys: []string{"kind"}, Message: message}}
 	}
 	for _, rule := range rules {
-		rule(&c)
+		rule(c)
 	}
 	return c.conflicts
 }
 
 var rules = []func(*check){
-	choices, ranges, durations, others, thresholds, reservations, tlsNames,
+	choices, ranges, durations, miscellany, thresholds, reservations, tlsNames,
 	imageCollection, imagePulls, softEviction, shutdown, enforcement, cgroups, systemLogs, cpuManager, memoryManager,
 }
 
+// check holds the settings both typed and untyped, and the conflicts found so far.
 type check struct {
 	v1beta1.KubeletConfiguration
 	settings  map[string]any
 	conflicts []Conflict
+}
+
+func newCheck(settings map[string]any) (*check, error) {
+	// Through JSON, so that numbers have the same types whoever decoded them.
+	data, err := utiljson.Marshal(settings)
+	if err != nil {
+		return nil, err
+	}
+	c := &check{}
+	if err := utiljson.Unmarshal(data, &c.settings); err != nil {
+		return nil, err
+	}
+	// The checker takes out unknown keys and values of the wrong type.
+	new(typecheck.Checker).Check(c.settings, reflect.TypeOf(c.KubeletConfiguration), nil)
+	err = runtime.DefaultUnstructuredConverter.FromUnstructured(c.settings, &c.KubeletConfiguration)
+	return c, err
 }
 
 // failIf records a conflict between keys, which are separated by " & ".

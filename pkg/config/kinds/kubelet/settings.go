@@ -1,5 +1,3 @@
-// Package kubelet knows the kubelet's configuration: its keys, the values and
-// combinations that stop it from starting, and TLS profiles.
 package kubelet
 
 import (
@@ -20,7 +18,7 @@ var Header = map[string]any{"apiVersion": v1beta1.SchemeGroupVersion.String(), "
 
 // Clean checks the keys and types of settings and leaves, in place, only what
 // they set. Exported manifests spell "unset" as null, a zero duration, an empty
-// object or an empty containerRuntimeEndpoint; written to a drop-in, those
+// object or an empty containerRuntimeEndpoint; written to a drop-in, such values
 // would reset the host's own values.
 func Clean(settings map[string]any, at *field.Path) finding.List {
 	checker := typecheck.Checker{Rewrite: dropZeroDuration}
@@ -43,7 +41,9 @@ func dropZeroDuration(value any, want reflect.Type, _ *field.Path) any {
 		return value
 	}
 	text, _ := value.(string)
-	if duration, err := time.ParseDuration(text); err == nil && duration == 0 || value == int64(0) {
+	duration, err := time.ParseDuration(text)
+	isZeroText := err == nil && duration == 0
+	if isZeroText || value == int64(0) {
 		return nil
 	}
 	return value
@@ -53,7 +53,8 @@ func dropEmptyObjects(object map[string]any) {
 	for key, value := range object {
 		// An empty tracing object turns tracing on.
 		if child, ok := value.(map[string]any); ok && key != "tracing" {
-			if dropEmptyObjects(child); len(child) == 0 {
+			dropEmptyObjects(child)
+			if len(child) == 0 {
 				delete(object, key)
 			}
 		}

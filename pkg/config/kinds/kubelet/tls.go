@@ -72,7 +72,8 @@ func customTLS(custom *mcv1.CustomTLSProfile, at *field.Path) (map[string]any, f
 		if name := ianaName(cipher); name != "" {
 			names = append(names, name)
 		} else {
-			found.Warnf(at.Child("ciphers").Index(i), "the kubelet does not have the cipher %.64q, so it is left out", cipher)
+			found.Warnf(at.Child("ciphers").Index(i),
+				"the kubelet does not have the cipher %.64q, so it is left out", cipher)
 		}
 	}
 	settings := map[string]any{}
@@ -103,14 +104,17 @@ func ianaName(cipher string) string {
 }
 
 func isSuite(name string) bool {
-	return slices.ContainsFunc(slices.Concat(tls.CipherSuites(), tls.InsecureCipherSuites()), func(suite *tls.CipherSuite) bool {
-		// Kubernetes also knows the ChaCha20 suites by their older, shorter names.
-		return suite.Name == name || suite.Name == name+"_SHA256" && strings.HasSuffix(name, "WITH_CHACHA20_POLY1305")
-	})
+	// Kubernetes also knows the ChaCha20 suites by their older, shorter names.
+	if strings.HasSuffix(name, "WITH_CHACHA20_POLY1305") {
+		name += "_SHA256"
+	}
+	known := slices.Concat(tls.CipherSuites(), tls.InsecureCipherSuites())
+	return slices.ContainsFunc(known, func(suite *tls.CipherSuite) bool { return suite.Name == name })
 }
 
 func tlsNames(c *check) {
 	for _, name := range c.TLSCipherSuites {
-		c.failIf(!isSuite(name), "tlsCipherSuites", "%.64q is not the IANA name of a cipher suite that the kubelet has", name)
+		c.failIf(!isSuite(name), "tlsCipherSuites",
+			"%.64q is not the IANA name of a cipher suite that the kubelet has", name)
 	}
 }

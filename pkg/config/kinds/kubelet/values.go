@@ -41,14 +41,16 @@ func choices(c *check) {
 
 // oneOf allows the empty string too, which the kubelet replaces with its default.
 func (c *check) oneOf(key, value string, allowed []string) {
-	c.failIf(value != "" && !slices.Contains(allowed, value), key, "%.64q is not one of %s", value, strings.Join(allowed, ", "))
+	c.failIf(value != "" && !slices.Contains(allowed, value), key,
+		"%.64q is not one of %s", value, strings.Join(allowed, ", "))
 }
 
 var allowedRanges = []struct {
 	keys        string
 	least, most int64
 }{
-	{"maxPods podsPerCore maxOpenFiles registryPullQPS registryBurst eventRecordQPS eventBurst kubeAPIQPS kubeAPIBurst nodeLeaseDurationSeconds", 0, math.MaxInt64},
+	{"maxPods podsPerCore maxOpenFiles registryPullQPS registryBurst", 0, math.MaxInt64},
+	{"eventRecordQPS eventBurst kubeAPIQPS kubeAPIBurst nodeLeaseDurationSeconds", 0, math.MaxInt64},
 	{"imageGCHighThresholdPercent imageGCLowThresholdPercent", 0, 100},
 	{"port readOnlyPort healthzPort", 0, math.MaxUint16},
 	{"iptablesDropBit iptablesMasqueradeBit", 0, 31},
@@ -96,12 +98,13 @@ func durations(c *check) {
 	}
 }
 
-func others(c *check) {
+func miscellany(c *check) {
 	factor := ptr.Deref(c.MemoryThrottlingFactor, 1)
 	c.failIf(factor <= 0 || factor > 1, "memoryThrottlingFactor", "%v must be above 0 and at most 1", factor)
 	c.failIf(c.RunOnce, "runOnce", "a kubelet that runs once cannot serve a node")
 	dir := cmp.Or(c.PodLogsDir, "/")
-	c.failIf(!path.IsAbs(dir) || path.Clean(dir) != dir, "podLogsDir", "must be an absolute path with no final slash, . or ..")
+	c.failIf(!path.IsAbs(dir) || path.Clean(dir) != dir, "podLogsDir",
+		"must be an absolute path with no final slash, . or ..")
 }
 
 var signals = []string{
@@ -111,20 +114,26 @@ var signals = []string{
 }
 
 func thresholds(c *check) {
-	for _, top := range []string{"evictionHard", "evictionSoft", "evictionMinimumReclaim", "evictionSoftGracePeriod"} {
+	for _, top := range []string{"evictionHard", "evictionSoft", "evictionMinimumReclaim"} {
 		c.eachEntry(top, func(key, signal, value string) {
 			c.oneOf(key, signal, signals)
-			if top == "evictionSoftGracePeriod" {
-				period, err := time.ParseDuration(value)
-				c.failIf(err != nil || period < 0, key, "%.64q is not a duration such as 30s", value)
-			} else if number, isPercentage := strings.CutSuffix(value, "%"); isPercentage {
+			if number, isPercentage := strings.CutSuffix(value, "%"); isPercentage {
 				percent, err := strconv.ParseFloat(number, 32)
-				c.failIf(err != nil || percent < 0 || percent > 100, key, "%.64q is not a percentage from 0%% to 100%%", value)
-			} else if c.quantity(key, value) && top != "evictionMinimumReclaim" {
-				c.failIf(milli(value) == 0, key, "a threshold must be above zero; write 0%% to turn the signal off")
+				c.failIf(err != nil || percent < 0 || percent > 100, key,
+					"%.64q is not a percentage from 0%% to 100%%", value)
+				return
 			}
+			valid := c.quantity(key, value)
+			mayBeZero := top == "evictionMinimumReclaim"
+			c.failIf(valid && !mayBeZero && milli(value) == 0, key,
+				"a threshold must be above zero; write 0%% to turn the signal off")
 		})
 	}
+	c.eachEntry("evictionSoftGracePeriod", func(key, signal, value string) {
+		c.oneOf(key, signal, signals)
+		period, err := time.ParseDuration(value)
+		c.failIf(err != nil || period < 0, key, "%.64q is not a duration such as 30s", value)
+	})
 }
 
 var cpuList = regexp.MustCompile(`^([0-9]+(-[0-9]+)?(,[0-9]+(-[0-9]+)?)*)?$`)
@@ -136,7 +145,8 @@ func reservations(c *check) {
 			c.quantity(key, value)
 		})
 	}
-	c.failIf(!cpuList.MatchString(c.ReservedSystemCPUs), "reservedSystemCPUs", "%.64q is not a list of CPUs such as 0-3,8", c.ReservedSystemCPUs)
+	c.failIf(!cpuList.MatchString(c.ReservedSystemCPUs), "reservedSystemCPUs",
+		"%.64q is not a list of CPUs such as 0-3,8", c.ReservedSystemCPUs)
 }
 
 func (c *check) eachEntry(top string, visit func(key, name, value string)) {

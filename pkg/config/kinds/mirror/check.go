@@ -1,4 +1,3 @@
-// Package mirror turns mirror sets into the files that CRI-O or containerd reads.
 package mirror
 
 import (
@@ -44,11 +43,14 @@ func (s Set) pull() pull {
 }
 
 func (s Set) path() *field.Path {
-	return field.NewPath("spec", [...]string{"imageDigestMirrors", "imageTagMirrors"}[s.pull()])
+	if s.pull() == byTag {
+		return field.NewPath("spec", "imageTagMirrors")
+	}
+	return field.NewPath("spec", "imageDigestMirrors")
 }
 
-// What passes these is plain ASCII with no quote, backslash or "..", so it is safe
-// in TOML and as the name of a directory.
+// Text that matches these patterns is plain ASCII with no quote, backslash or "..",
+// so it is safe in TOML and as the name of a directory.
 const (
 	label     = `[a-zA-Z0-9](?:[a-zA-Z0-9-]*[a-zA-Z0-9])?`
 	component = `[a-z0-9]+(?:(?:[._]|__|-+)[a-z0-9]+)*`
@@ -69,35 +71,48 @@ func Check(set Set) (found finding.List) {
 	for i, rule := range set.Rules {
 		at := set.path().Index(i)
 		checkSource(rule.Source, &found, at.Child("source"))
-		if counts[rule.Source] += len(rule.Mirrors); counts[rule.Source] > maxMirrors {
+		counts[rule.Source] += len(rule.Mirrors)
+		if counts[rule.Source] > maxMirrors {
 			found.Errorf(at.Child("mirrors"), "a set may list at most %d mirrors for one source", maxMirrors)
 			continue
 		}
-		blocks := rule.MirrorSourcePolicy == configv1.NeverContactSource
-		for j, mirror := range rule.Mirrors {
-			at := at.Child("mirrors").Index(j)
-			if checkLocation(mirror, &found, at) && blocks && slices.Contains(scopesOf(mirror), rule.Source) {
-				found.Errorf(at, "%s lies within the source, which NeverContactSource forbids to contact; narrow the source or drop the policy", mirror)
-			}
-		}
-		if rule.MirrorSourcePolicy != "" {
-			found.OneOf(at.Child("mirrorSourcePolicy"), rule.MirrorSourcePolicy, configv1.NeverContactSource, configv1.AllowContactingSource)
-		}
-		if blocks && len(rule.Mirrors) == 0 {
-			found.Errorf(at.Child("mirrors"), "is empty, so with NeverContactSource nothing could be pulled; list a mirror")
-		}
+		checkMirrors(rule, &found, at)
 	}
 	return found
 }
 
+func checkMirrors(rule configv1.MirrorRule, found *finding.List, at *field.Path) {
+	blocks := rule.MirrorSourcePolicy == configv1.NeverContactSource
+	for i, mirror := range rule.Mirrors {
+		at := at.Child("mirrors").Index(i)
+		valid := checkLocation(mirror, found, at)
+		if valid && blocks && slices.Contains(scopesOf(mirror), rule.Source) {
+			found.Errorf(at, "%s lies within the source, which NeverContactSource forbids to contact; "+
+				"narrow the source or drop the policy", mirror)
+		}
+	}
+	if rule.MirrorSourcePolicy != "" {
+		found.OneOf(at.Child("mirrorSourcePolicy"), rule.MirrorSourcePolicy,
+			configv1.NeverContactSource, configv1.AllowContactingSource)
+	}
+	if blocks && len(rule.Mirrors) == 0 {
+		found.Errorf(at.Child("mirrors"),
+			"is empty, so with NeverContactSource nothing could be pulled; list a mirror")
+	}
+}
+
 func checkSource(source string, found *finding.List, at *field.Path) {
-	switch {
-	case wildcard.MatchString(source) && len(source) <= maxLength:
-	case strings.Contains(source, "*"):
+	if wildcard.MatchString(source) && len(source) <= maxLength {
+		return
+	}
+	if strings.Contains(source, "*") {
 		found.Errorf(at, "%.80q is not a wildcard; write *.domain, with no port or path", source)
-	case !checkLocation(source, found, at):
-	case !isQualified(source) || hostOf(source) == "index.docker.io":
-		found.Warnf(at, "%s matches no image, since names are completed first; those on Docker Hub start with docker.io/", source)
+		return
+	}
+	valid := checkLocation(source, found, at)
+	if valid && (!isQualified(source) || hostOf(source) == "index.docker.io") {
+		found.Warnf(at,
+			"%s matches no image, since names are completed first; those on Docker Hub start with docker.io/", source)
 	}
 }
 
@@ -111,7 +126,8 @@ func checkLocation(text string, found *finding.List, at *field.Path) (ok bool) {
 	case strings.Contains(text, "://"):
 		found.Errorf(at, "must have no scheme; write host[:port][/path]")
 	case match == nil: // not quoted, in case it is user:password@host
-		found.Errorf(at, "must be host[:port][/path], with a lower-case path and no tag, digest, credentials or final slash")
+		found.Errorf(at,
+			"must be host[:port][/path], with a lower-case path and no tag, digest, credentials or final slash")
 	case match[1] != "" && !isPort(match[1]):
 		found.Errorf(at, "%s is not a port", match[1])
 	default:
@@ -134,13 +150,16 @@ func Unsupported(set Set, runtime mcv1.ContainerRuntime) (found finding.List) {
 		case runtime != mcv1.RuntimeContainerd:
 			for j, mirror := range rule.Mirrors {
 				if !isQualified(mirror) {
-					found.Errorf(at.Child("mirrors").Index(j), "CRI-O would not take %s for a host; give its full name or its port", hostOf(mirror))
+					found.Errorf(at.Child("mirrors").Index(j),
+						"CRI-O would not take %s for a host; give its full name or its port", hostOf(mirror))
 				}
 			}
 		case isWildcard(rule.Source):
-			found.Errorf(at.Child("source"), "a pool runs containerd, which cannot mirror the wildcard %s; list each host", rule.Source)
+			found.Errorf(at.Child("source"),
+				"a pool runs containerd, which cannot mirror the wildcard %s; list each host", rule.Source)
 		case hostOf(rule.Source) != rule.Source:
-			found.Errorf(at.Child("source"), "a pool runs containerd, which cannot mirror %s apart from the rest of its registry; use the source %s",
+			found.Errorf(at.Child("source"),
+				"a pool runs containerd, which cannot mirror %s apart from the rest of its registry; use the source %s",
 				rule.Source, hostOf(rule.Source))
 		}
 	}
@@ -171,8 +190,9 @@ func scopesOf(location string) []string {
 		location = location[:cut]
 		scopes = append(scopes, location)
 	}
-	for _, domain, more := strings.Cut(strings.TrimPrefix(location, "*."), "."); more; _, domain, more = strings.Cut(domain, ".") {
-		scopes = append(scopes, "*."+domain)
+	labels := strings.Split(strings.TrimPrefix(location, "*."), ".")
+	for i := 1; i < len(labels); i++ {
+		scopes = append(scopes, "*."+strings.Join(labels[i:], "."))
 	}
 	return scopes
 }

@@ -62,9 +62,11 @@ func Combine(sets []Set, runtime mcv1.ContainerRuntime) *Result {
 	for _, set := range sets {
 		c.add(set)
 	}
-	sources := slices.SortedFunc(maps.Values(c.sources), func(a, b *source) int { return strings.Compare(a.name, b.name) })
+	sources := slices.SortedFunc(maps.Values(c.sources), func(a, b *source) int {
+		return strings.Compare(a.name, b.name)
+	})
 	for _, s := range sources {
-		c.settle(s)
+		c.orderMirrors(s)
 	}
 	fileOf := func(*source) string { return CRIOFile }
 	if runtime == mcv1.RuntimeContainerd {
@@ -86,8 +88,10 @@ func (c *combiner) add(set Set) {
 		if !hasMirror(rule) {
 			continue
 		}
-		s, e := cmp.Or(c.sources[rule.Source], &source{name: rule.Source}), entry{MirrorRule: rule, set: set.Object, at: set.path().Index(i)}
-		s.entries[set.pull()], s.blocked = append(s.entries[set.pull()], e), s.blocked || e.blocks()
+		e := entry{MirrorRule: rule, set: set.Object, at: set.path().Index(i)}
+		s := cmp.Or(c.sources[rule.Source], &source{name: rule.Source})
+		s.entries[set.pull()] = append(s.entries[set.pull()], e)
+		s.blocked = s.blocked || e.blocks()
 		c.sources[s.name] = s
 	}
 }
@@ -97,13 +101,14 @@ func (c *combiner) warn(e entry, child, format string, args ...any) {
 	c.Warnings[len(c.Warnings)-1].Object = e.set
 }
 
-// settle puts a source's mirrors in order, and warns the sets that do not get their way.
-func (c *combiner) settle(s *source) {
+// orderMirrors puts a source's mirrors in order, and warns the sets that do not get their way.
+func (c *combiner) orderMirrors(s *source) {
 	all := slices.Concat(s.entries[:]...)
 	blocker := slices.IndexFunc(all, entry.blocks)
 	for _, e := range all {
 		if s.blocked && e.MirrorSourcePolicy == configv1.AllowContactingSource {
-			c.warn(e, "mirrorSourcePolicy", "%s is never contacted all the same, because %s forbids it", s.name, all[blocker].set)
+			c.warn(e, "mirrorSourcePolicy",
+				"%s is never contacted all the same, because %s forbids it", s.name, all[blocker].set)
 		}
 	}
 	for kind, entries := range s.entries {
@@ -136,22 +141,31 @@ func (c *combiner) usable(e entry) (mirrors []string) {
 // closest returns the most specific source that matches a location and passes a test.
 func (c *combiner) closest(location string, passes func(*source) bool) *source {
 	for _, scope := range scopesOf(location) {
-		// A wildcard would take a port for the start of the path.
-		if s := c.sources[scope]; s != nil && passes(s) && (!isWildcard(scope) || !strings.Contains(location, ":")) {
+		if isWildcard(scope) && strings.Contains(location, ":") {
+			continue // a wildcard would take the port for the start of the path
+		}
+		if s := c.sources[scope]; s != nil && passes(s) {
 			return s
 		}
 	}
 	return nil
 }
 
+// trace adds the origins of a source's mirrors, which are in a file.
 func (c *combiner) trace(s *source, file string) {
 	for kind, entries := range s.entries {
-		first, place := len(c.Origins), places(s.mirrors[kind])
+		first := len(c.Origins)
+		place := places(s.mirrors[kind])
 		for _, e := range entries {
 			for i, mirror := range e.Mirrors {
 				if _, used := place[mirror]; used && slices.Index(e.Mirrors, mirror) == i {
 					c.Origins = append(c.Origins, Origin{
-						Set: e.set, Field: e.at.Child("mirrors").Index(i), Source: s.name, Mirror: mirror, Blocks: e.blocks(), File: file,
+						Set:    e.set,
+						Field:  e.at.Child("mirrors").Index(i),
+						Source: s.name,
+						Mirror: mirror,
+						Blocks: e.blocks(),
+						File:   file,
 					})
 				}
 			}
@@ -166,30 +180,46 @@ func (c *combiner) trace(s *source, file string) {
 func interleave(lists [][]string, compare func(a, b string) int) (merged []string) {
 	lists = slices.Clone(lists)
 	// behind counts the lists in which an item is still waiting behind another.
-	behind, taken := map[string]int{}, map[string]bool{}
+	behind := map[string]int{}
 	for _, list := range lists {
-		for _, item := range list[min(1, len(list)):] {
-			behind[item]++
+		for i := 1; i < len(list); i++ {
+			behind[list[i]]++
 		}
 	}
+	taken := map[string]bool{}
 	for {
-		var heads []string
-		for i := range lists {
-			for len(lists[i]) > 0 && taken[lists[i][0]] {
-				if lists[i] = lists[i][1:]; len(lists[i]) > 0 {
-					behind[lists[i][0]]--
+		// heads are the first items not yet taken, and free are the heads that wait in no list.
+		var heads, free []string
+		for i, list := range lists {
+			for len(list) > 0 && taken[list[0]] {
+				list = list[1:]
+				if len(list) > 0 {
+					behind[list[0]]--
 				}
 			}
-			heads = append(heads, lists[i][:min(1, len(lists[i]))]...)
+			lists[i] = list
+			if len(list) > 0 {
+				heads = append(heads, list[0])
+			}
 		}
 		if len(heads) == 0 {
 			return merged
 		}
-		next := slices.MinFunc(heads, func(a, b string) int { return cmp.Or(min(behind[a], 1)-min(behind[b], 1), compare(a, b)) })
-		merged, taken[next] = append(merged, next), true
+		for _, head := range heads {
+			if behind[head] == 0 {
+				free = append(free, head)
+			}
+		}
+		if len(free) == 0 { // the lists disagree
+			free = heads
+		}
+		next := slices.MinFunc(free, compare)
+		merged = append(merged, next)
+		taken[next] = true
 	}
 }
 
+// places returns the index of each item of a list.
 func places(list []string) map[string]int {
 	place := make(map[string]int, len(list))
 	for i, item := range list {

@@ -17,7 +17,8 @@ func hostsFile(host string) string {
 // writeHosts writes the hosts.toml of a source, which is a whole registry.
 // containerd tries each host in the order written, and then the server.
 func (c *combiner) writeHosts(s *source) {
-	mirrors, resolvers := c.oneOrder(s), places(s.mirrors[byTag])
+	mirrors := c.oneOrder(s)
+	resolvers := places(s.mirrors[byTag])
 	settings := func(mirror string) string {
 		text := `capabilities = ["pull"]` + "\n"
 		if _, resolves := resolvers[mirror]; resolves {
@@ -29,7 +30,8 @@ func (c *combiner) writeHosts(s *source) {
 		return text
 	}
 	text := []byte(Header)
-	switch last := len(mirrors) - 1; {
+	last := len(mirrors) - 1
+	switch {
 	case s.blocked && last >= 0: // the server is the source unless another takes its place
 		text = fmt.Appendf(text, "server = %q\n%s", endpoint(mirrors[last]), settings(mirrors[last]))
 		mirrors = mirrors[:last]
@@ -42,7 +44,8 @@ func (c *combiner) writeHosts(s *source) {
 	if len(mirrors) == 0 { // containerd 1.6 ignores a file with no such table, and goes to the source
 		text = append(text, "\n[host]\n"...)
 	}
-	for _, dir := range HostDirectories(s.name) { // or one of the host's own could hide ours
+	// Each directory gets the file, or one that the host has could hide the others.
+	for _, dir := range HostDirectories(s.name) {
 		c.Files[hostsFile(dir)] = text
 	}
 }
@@ -56,26 +59,33 @@ func HostDirectories(registry string) []string {
 }
 
 // oneOrder returns the one list that containerd has for both kinds of pull, and
-// names what is lost by that.
+// warns the sets of what they lose.
 func (c *combiner) oneOrder(s *source) []string {
 	forDigests := places(s.mirrors[byDigest])
+	isForDigests := func(mirror string) bool {
+		_, listed := forDigests[mirror]
+		return listed
+	}
 	rank := func(mirror string) int {
-		if _, listed := forDigests[mirror]; listed {
+		if isForDigests(mirror) {
 			return 0
 		}
 		return 1
 	}
-	mirrors := interleave(s.mirrors[:], func(a, b string) int { return cmp.Or(rank(a)-rank(b), strings.Compare(a, b)) })
+	digestsFirst := func(a, b string) int { return cmp.Or(rank(a)-rank(b), strings.Compare(a, b)) }
+	mirrors := interleave(s.mirrors[:], digestsFirst)
 	place := places(mirrors)
 	for kind, entries := range s.entries {
 		if !keepsOrder(s.mirrors[kind], place) {
-			c.warn(entries[0], "mirrors", "containerd has one order for the digest and tag mirrors of %s, and the sets disagree on it", s.name)
+			c.warn(entries[0], "mirrors",
+				"containerd has one order for the digest and tag mirrors of %s, and the sets disagree on it", s.name)
 		}
 	}
 	for _, e := range s.entries[byTag] {
-		if extra := slices.DeleteFunc(slices.Clone(e.Mirrors), func(mirror string) bool { return rank(mirror) == 0 }); len(extra) > 0 {
-			c.warn(e, "mirrors", "containerd has no tag-only mirrors, so it also asks %s for digests; list the same in an ImageDigestMirrorSet to confirm that",
-				strings.Join(extra, ", "))
+		tagOnly := slices.DeleteFunc(slices.Clone(e.Mirrors), isForDigests)
+		if len(tagOnly) > 0 {
+			c.warn(e, "mirrors", "containerd has no tag-only mirrors, so it also asks %s for digests; "+
+				"list the same in an ImageDigestMirrorSet to confirm that", strings.Join(tagOnly, ", "))
 		}
 	}
 	return mirrors

@@ -19,7 +19,8 @@ import (
 )
 
 func digests(name string, rules ...string) mirror.Set {
-	return mirror.Set{Object: finding.Object{Kind: configv1.KindImageDigestMirrorSet, Name: name}, Rules: harness.MirrorRules(rules...)}
+	id := finding.Object{Kind: configv1.KindImageDigestMirrorSet, Name: name}
+	return mirror.Set{Object: id, Rules: harness.MirrorRules(rules...)}
 }
 
 func tags(name string, rules ...string) mirror.Set {
@@ -43,7 +44,8 @@ func frozen(t *testing.T, result *mirror.Result, want string) {
 
 func TestTheFileForCRIOIsFrozen(t *testing.T) {
 	frozen(t, mirror.Combine([]mirror.Set{
-		digests("a", "quay.example/team m1.example:5000/team m2.example", "*.cdn.example m1.example/cdn", "idle.example", "own.example own.example"),
+		digests("a", "quay.example/team m1.example:5000/team m2.example", "*.cdn.example m1.example/cdn",
+			"idle.example", "own.example own.example"),
 		tags("b", "quay.example t.example/quay NeverContactSource", "eu.cdn.example/x t.example/x"),
 	}, mcv1.RuntimeCRIO), `
 == /etc/containers/registries.conf.d/90-laminate.conf
@@ -176,14 +178,19 @@ func TestAProblemNamesItsFieldAndCause(t *testing.T) {
 		{rule: "a.example m.example user:secret@m.example", want: "mirrors[1]: must be host"},
 		{rule: "a.example" + strings.Repeat(" m.example", 33), want: "mirrors: a set may list at most 32"},
 		{rule: "a.example NeverContactSource", want: "mirrors: is empty"},
-		{rule: "*.a.example m.a.example/x NeverContactSource", want: "mirrors[0]: m.a.example/x lies within the source"},
+		{rule: "*.a.example m.a.example/x NeverContactSource",
+			want: "mirrors[0]: m.a.example/x lies within the source"},
 		{rule: "a.example m.example NoSource", want: `mirrorSourcePolicy: "NoSource" is not one of`},
-		{rule: "a.example cache/x", runtime: mcv1.RuntimeCRIO, want: "mirrors[0]: CRI-O would not take cache for a host"},
-		{rule: "*.a.example m.example", runtime: mcv1.RuntimeContainerd, want: "source: a pool runs containerd, which cannot mirror the wildcard *.a.example"},
-		{rule: "a.example/x m.example/x", runtime: mcv1.RuntimeContainerd, want: "source: a pool runs containerd, which cannot mirror a.example/x apart"},
+		{rule: "a.example cache/x", runtime: mcv1.RuntimeCRIO,
+			want: "mirrors[0]: CRI-O would not take cache for a host"},
+		{rule: "*.a.example m.example", runtime: mcv1.RuntimeContainerd,
+			want: "source: a pool runs containerd, which cannot mirror the wildcard *.a.example"},
+		{rule: "a.example/x m.example/x", runtime: mcv1.RuntimeContainerd,
+			want: "source: a pool runs containerd, which cannot mirror a.example/x apart"},
 	} {
 		found := problems(tags("s", "fine.example m.example", c.rule), c.runtime)
-		if len(found) != 1 || !strings.HasPrefix(found.String(), "spec.imageTagMirrors[1]."+c.want) || strings.Contains(found.String(), "secret") {
+		saysWhy := strings.HasPrefix(found.String(), "spec.imageTagMirrors[1]."+c.want)
+		if len(found) != 1 || !saysWhy || strings.Contains(found.String(), "secret") {
 			t.Errorf("%q: got %q, want %q", c.rule, found, c.want)
 		}
 	}
@@ -195,24 +202,48 @@ func TestSetsCombineAndAreToldWhatTheyLose(t *testing.T) {
 		runtime        mcv1.ContainerRuntime
 		order, warning string
 	}{
-		"each order is kept": {sets: []mirror.Set{digests("a", "s.x c.x b.x"), digests("b", "s.x z.x c.x", "s.x b.x a.x a.x")}, order: "z.x c.x b.x a.x"},
-		"orders disagree": {sets: []mirror.Set{digests("a", "s.x b.x a.x"), digests("b", "s.x a.x b.x")}, order: "a.x b.x",
-			warning: "ImageDigestMirrorSet/a: spec.imageDigestMirrors[0].mirrors: another entry"},
-		"policies disagree": {sets: []mirror.Set{digests("a", "s.x a.x AllowContactingSource"), tags("b", "s.x a.x NeverContactSource")}, order: "a.x",
-			warning: "because ImageTagMirrorSet/b forbids it"},
-		"a mirror is a forbidden source": {sets: []mirror.Set{digests("a", "s.x t.x/s a.x", "t.x b.x NeverContactSource")}, order: "a.x b.x",
-			warning: "t.x/s is not used"},
-		"containerd has no tag-only mirror": {sets: []mirror.Set{tags("a", "s.x a.x")}, runtime: mcv1.RuntimeContainerd, order: "a.x",
-			warning: "also asks a.x for digests"},
-		"containerd has one order": {sets: []mirror.Set{digests("a", "s.x a.x b.x"), tags("b", "s.x b.x a.x")}, runtime: mcv1.RuntimeContainerd,
-			order: "a.x b.x a.x", warning: "ImageTagMirrorSet/b: spec.imageTagMirrors[0].mirrors: containerd has one order"},
+		"each order is kept": {
+			sets:  []mirror.Set{digests("a", "s.x c.x b.x"), digests("b", "s.x z.x c.x", "s.x b.x a.x a.x")},
+			order: "z.x c.x b.x a.x",
+		},
+		"orders disagree": {
+			sets:    []mirror.Set{digests("a", "s.x b.x a.x"), digests("b", "s.x a.x b.x")},
+			order:   "a.x b.x",
+			warning: "ImageDigestMirrorSet/a: spec.imageDigestMirrors[0].mirrors: another entry",
+		},
+		"policies disagree": {
+			sets: []mirror.Set{
+				digests("a", "s.x a.x AllowContactingSource"),
+				tags("b", "s.x a.x NeverContactSource"),
+			},
+			order:   "a.x",
+			warning: "because ImageTagMirrorSet/b forbids it",
+		},
+		"a mirror is a forbidden source": {
+			sets:    []mirror.Set{digests("a", "s.x t.x/s a.x", "t.x b.x NeverContactSource")},
+			order:   "a.x b.x",
+			warning: "t.x/s is not used",
+		},
+		"containerd has no tag-only mirror": {
+			sets:    []mirror.Set{tags("a", "s.x a.x")},
+			runtime: mcv1.RuntimeContainerd,
+			order:   "a.x",
+			warning: "also asks a.x for digests",
+		},
+		"containerd has one order": {
+			sets:    []mirror.Set{digests("a", "s.x a.x b.x"), tags("b", "s.x b.x a.x")},
+			runtime: mcv1.RuntimeContainerd,
+			order:   "a.x b.x a.x",
+			warning: "ImageTagMirrorSet/b: spec.imageTagMirrors[0].mirrors: containerd has one order",
+		},
 	} {
 		result := mirror.Combine(c.sets, c.runtime)
 		var order []string
 		for _, origin := range result.Origins {
 			order = append(order, origin.Mirror)
 		}
-		got, warnings := strings.Join(slices.Compact(order), " "), result.Warnings.String()
+		got := strings.Join(slices.Compact(order), " ")
+		warnings := result.Warnings.String()
 		if got != c.order || !strings.Contains(warnings, c.warning) || len(result.Warnings) != min(len(c.warning), 1) {
 			t.Errorf("%s: got %q with %q, want %q with %q", name, got, warnings, c.order, c.warning)
 		}
@@ -221,19 +252,22 @@ func TestSetsCombineAndAreToldWhatTheyLose(t *testing.T) {
 
 func TestFilesDependOnTheRulesAlone(t *testing.T) {
 	place := rapid.SampledFrom([]string{"a.x", "b.x", "c.x:5000", "a.x/n", "d.x/n/r", "e.x"})
+	source := rapid.OneOf(place, rapid.Just("*.x"), rapid.StringOf(rapid.RuneFrom([]rune("a./:*\"\\\n]"))))
 	rule := rapid.Custom(func(t *rapid.T) configv1.MirrorRule {
 		return configv1.MirrorRule{
-			Source:             rapid.OneOf(place, rapid.Just("*.x"), rapid.StringOf(rapid.RuneFrom([]rune("a./:*\"\\\n]")))).Draw(t, "source"),
+			Source:             source.Draw(t, "source"),
 			Mirrors:            rapid.SliceOfN(place, 0, 4).Draw(t, "mirrors"),
 			MirrorSourcePolicy: rapid.SampledFrom([]string{"", "", configv1.NeverContactSource}).Draw(t, "policy"),
 		}
 	})
+	runtimes := []mcv1.ContainerRuntime{mcv1.RuntimeCRIO, mcv1.RuntimeContainerd}
 	rapid.Check(t, func(t *rapid.T) {
-		runtime := rapid.SampledFrom([]mcv1.ContainerRuntime{mcv1.RuntimeCRIO, mcv1.RuntimeContainerd}).Draw(t, "runtime")
+		runtime := rapid.SampledFrom(runtimes).Draw(t, "runtime")
 		var sets []mirror.Set
 		for i, rule := range rapid.SliceOfN(rule, 5, 25).Draw(t, "rules") {
 			set := rapid.SampledFrom([]mirror.Set{digests(fmt.Sprint(i)), tags(fmt.Sprint(i))}).Draw(t, "kind")
-			if set.Rules = append(set.Rules, rule); !mirror.Check(set).Failed() && len(mirror.Unsupported(set, runtime)) == 0 {
+			set.Rules = append(set.Rules, rule)
+			if !mirror.Check(set).Failed() && len(mirror.Unsupported(set, runtime)) == 0 {
 				sets = append(sets, set)
 			}
 		}
@@ -246,7 +280,8 @@ func TestFilesDependOnTheRulesAlone(t *testing.T) {
 			t.Fatalf("first %s, then %s", files, again)
 		}
 		for path, text := range files {
-			if err := toml.Unmarshal(text, new(map[string]any)); err != nil || strings.Count(path, "/") > 5 || strings.Contains(path, "..") {
+			err := toml.Unmarshal(text, new(map[string]any))
+			if err != nil || strings.Count(path, "/") > 5 || strings.Contains(path, "..") {
 				t.Fatalf("%s: %v:\n%s", path, err, text)
 			}
 		}

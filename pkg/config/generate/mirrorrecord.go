@@ -15,8 +15,8 @@ import (
 )
 
 // A record is the value of mcv1.MirrorSetsAnnotation: a data URL of gzipped JSON with
-// the rules of each set that went into the object. It is stored in the same write
-// as the files, so it is what to fall back on, set by set, after any restart.
+// the rules of each set that went into the object. The record is stored in the same write
+// as the files, so each set's last good rules outlive a restart of the controller.
 
 type recordedSet struct {
 	mirror.Set
@@ -30,7 +30,10 @@ const maxRecord = 240 << 10
 func encodeRecord(sets []recordedSet) (string, error) {
 	var packed bytes.Buffer
 	writer := gzip.NewWriter(&packed)
-	if err := errors.Join(json.NewEncoder(writer).Encode(sets), writer.Close()); err != nil {
+	if err := json.NewEncoder(writer).Encode(sets); err != nil {
+		return "", err
+	}
+	if err := writer.Close(); err != nil {
 		return "", err
 	}
 	record := rendered.DataURL(packed.Bytes())
@@ -43,14 +46,17 @@ func encodeRecord(sets []recordedSet) (string, error) {
 // decodeRecord returns nothing for a record that an edit has spoilt.
 func decodeRecord(record string) (sets []recordedSet) {
 	data, err := new(rendered.Reader).Read(ign.Resource{Source: &record, Compression: ptr.To("gzip")})
-	if err != nil || json.Unmarshal(data, &sets) != nil {
+	if err != nil {
+		return nil
+	}
+	if err := json.Unmarshal(data, &sets); err != nil {
 		return nil
 	}
 	return sets
 }
 
-// isRegistries tells Laminate's own object from another's of the same name.
-func isRegistries(object *mcv1.MachineConfig) bool {
+// isFromMirrorSets tells Laminate's own object from another's of the same name.
+func isFromMirrorSets(object *mcv1.MachineConfig) bool {
 	_, recorded := object.Annotations[mcv1.MirrorSetsAnnotation]
-	return recorded || object.Annotations[mcv1.SourceAnnotation] == registriesSource
+	return recorded || object.Annotations[mcv1.SourceAnnotation] == mirrorSource
 }
