@@ -1,5 +1,6 @@
 // Package cluster is the agent's whole use of the API server: the metadata of its
 // own Node, and rendered configs by name. It links no clientset, to stay small.
+// Of the host it reads only the kubeconfig, and the files that the kubeconfig names.
 package cluster
 
 import (
@@ -43,7 +44,8 @@ type Client struct {
 	// NodeName defaults to the name in the client certificate.
 	NodeName string
 
-	mutex      sync.Mutex
+	mutex sync.Mutex
+	// loaded is the text of the kubeconfig that connection was made from.
 	loaded     []byte
 	connection *connection
 }
@@ -62,13 +64,16 @@ func (c *Client) Ready() error {
 }
 
 // connect follows a kubeconfig that is rewritten. client-go itself follows the
-// certificate files that it names.
+// certificate files that the kubeconfig names.
 func (c *Client) connect() (*connection, error) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	data, err := os.ReadFile(c.Kubeconfig)
-	if err != nil || c.connection != nil && bytes.Equal(data, c.loaded) {
-		return c.connection, err
+	if err != nil {
+		return nil, err
+	}
+	if c.connection != nil && bytes.Equal(data, c.loaded) {
+		return c.connection, nil
 	}
 	fresh, err := dial(c.Kubeconfig, c.NodeName)
 	if err != nil {
@@ -77,7 +82,8 @@ func (c *Client) connect() (*connection, error) {
 	if c.connection != nil {
 		c.connection.http.CloseIdleConnections()
 	}
-	c.loaded, c.connection = data, fresh
+	c.loaded = data
+	c.connection = fresh
 	return fresh, nil
 }
 
@@ -91,7 +97,8 @@ func dial(kubeconfig, node string) (*connection, error) {
 	if err != nil {
 		return nil, err
 	}
-	config.UserAgent, config.QPS = agentName, -1 // one request at a time needs no limiter
+	config.UserAgent = agentName
+	config.QPS = -1 // one request at a time needs no limiter
 	if node == "" {
 		if node, err = nameInCertificate(rest.CopyConfig(config)); err != nil {
 			return nil, err
@@ -105,9 +112,15 @@ func dial(kubeconfig, node string) (*connection, error) {
 	if err != nil {
 		return nil, err
 	}
-	config.APIPath, config.GroupVersion, config.NegotiatedSerializer = "/apis", &mcv1.GroupVersion, metascheme.Codecs.WithoutConversion()
+	nodes := meta.Resource(schema.GroupVersionResource{Version: "v1", Resource: "nodes"})
+	config.APIPath = "/apis"
+	config.GroupVersion = &mcv1.GroupVersion
+	config.NegotiatedSerializer = metascheme.Codecs.WithoutConversion()
 	configs, err := rest.RESTClientForConfigAndClient(config, httpClient)
-	return &connection{node, httpClient, meta.Resource(schema.GroupVersionResource{Version: "v1", Resource: "nodes"}), configs}, err
+	if err != nil {
+		return nil, err
+	}
+	return &connection{node: node, http: httpClient, nodes: nodes, configs: configs}, nil
 }
 
 func nameInCertificate(config *rest.Config) (string, error) {
@@ -122,7 +135,10 @@ func nameInCertificate(config *rest.Config) (string, error) {
 	return "", errors.New("it has no node's client certificate to take the node's name from; give --node-name")
 }
 
-func request[T any](ctx context.Context, c *Client, do func(context.Context, *connection) (T, error)) (result T, err error) {
+// request calls do with the current connection, under requestTimeout.
+func request[T any](
+	ctx context.Context, c *Client, do func(context.Context, *connection) (T, error),
+) (result T, err error) {
 	conn, err := c.connect()
 	if err != nil {
 		return result, err
@@ -143,13 +159,15 @@ func (c *Client) Annotations(ctx context.Context) (map[string]string, error) {
 	})
 }
 
-// Annotate sets annotations in one patch, deleting those that are empty, and
-// returns all of them as they then are.
+// Annotate sets annotations in one patch, and deletes each one whose value is empty.
+// It returns all the Node's annotations as they are after the patch.
 func (c *Client) Annotate(ctx context.Context, changes map[string]string) (map[string]string, error) {
 	values := map[string]any{}
 	for key, value := range changes {
-		if values[key] = value; value == "" {
+		if value == "" {
 			values[key] = nil
+		} else {
+			values[key] = value
 		}
 	}
 	patch, err := json.Marshal(map[string]any{"metadata": map[string]any{"annotations": values}})
@@ -157,7 +175,8 @@ func (c *Client) Annotate(ctx context.Context, changes map[string]string) (map[s
 		return nil, err
 	}
 	return request(ctx, c, func(ctx context.Context, conn *connection) (map[string]string, error) {
-		node, err := conn.nodes.Patch(ctx, conn.node, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: agentName})
+		options := metav1.PatchOptions{FieldManager: agentName}
+		node, err := conn.nodes.Patch(ctx, conn.node, types.MergePatchType, patch, options)
 		if err != nil {
 			return nil, err
 		}
@@ -177,34 +196,42 @@ func (c *Client) Config(ctx context.Context, name string) ([]byte, error) {
 // Watch calls changed when the Node appears and whenever its annotations change,
 // until the context ends.
 func (c *Client) Watch(ctx context.Context, changed func()) {
-	own := func(conn *connection, options metav1.ListOptions) metav1.ListOptions {
-		options.FieldSelector = fields.OneTermEqualSelector("metadata.name", conn.node).String()
-		return options
-	}
 	_, informer := cache.NewInformerWithOptions(cache.InformerOptions{
 		ObjectType: &metav1.PartialObjectMetadata{},
 		ListerWatcher: &cache.ListWatch{
-			ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-				return request(ctx, c, func(ctx context.Context, conn *connection) (runtime.Object, error) {
-					return conn.nodes.List(ctx, own(conn, options))
-				})
-			},
-			WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-				conn, err := c.connect()
-				if err != nil {
-					return nil, err
-				}
-				return conn.nodes.Watch(ctx, own(conn, options))
-			},
+			ListWithContextFunc:  c.listOwnNode,
+			WatchFuncWithContext: c.watchOwnNode,
 		},
 		Handler: cache.ResourceEventHandlerFuncs{
 			AddFunc: func(any) { changed() },
 			UpdateFunc: func(before, after any) {
-				if !maps.Equal(before.(metav1.Object).GetAnnotations(), after.(metav1.Object).GetAnnotations()) {
+				if !maps.Equal(annotationsOf(before), annotationsOf(after)) {
 					changed()
 				}
 			},
 		},
 	})
 	informer.RunWithContext(ctx)
+}
+
+func annotationsOf(node any) map[string]string { return node.(metav1.Object).GetAnnotations() }
+
+func (c *Client) listOwnNode(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+	return request(ctx, c, func(ctx context.Context, conn *connection) (runtime.Object, error) {
+		return conn.nodes.List(ctx, conn.onlyOwnNode(options))
+	})
+}
+
+// watchOwnNode does not go through request, since a watch outlasts requestTimeout.
+func (c *Client) watchOwnNode(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+	conn, err := c.connect()
+	if err != nil {
+		return nil, err
+	}
+	return conn.nodes.Watch(ctx, conn.onlyOwnNode(options))
+}
+
+func (c *connection) onlyOwnNode(options metav1.ListOptions) metav1.ListOptions {
+	options.FieldSelector = fields.OneTermEqualSelector("metadata.name", c.node).String()
+	return options
 }

@@ -49,16 +49,21 @@ func Open(dir string) (*Disk, error) {
 	if d.top, err = root.Open("."); err != nil {
 		return nil, errors.Join(err, root.Close())
 	}
-	if d.StateDir, err = Resolve(stateDir, d.Stat); err == nil {
-		err = d.makeParents(d.StateDir)
-	}
-	if err == nil {
-		err = root.MkdirAll(relative(d.StateDir), 0o700)
-	}
-	if err != nil {
+	if err := d.makeStateDir(); err != nil {
 		return nil, errors.Join(err, d.Close())
 	}
 	return d, nil
+}
+
+func (d *Disk) makeStateDir() (err error) {
+	d.StateDir, err = Resolve(stateDir, d.Stat)
+	if err != nil {
+		return err
+	}
+	if err := d.makeParents(d.StateDir); err != nil {
+		return err
+	}
+	return d.root.MkdirAll(relative(d.StateDir), 0o700)
 }
 
 // Close releases the root.
@@ -73,7 +78,8 @@ func relative(name string) string { return path.Join(".", name) }
 // an absolute target starts at the root, and ".." stops there.
 func Resolve(name string, stat func(string) (Entry, error)) (string, error) {
 	const maxLinks = 40 // as in Linux
-	resolved, links := "/", 0
+	resolved := "/"
+	links := 0
 	for rest := name; rest != ""; {
 		var part string
 		part, rest, _ = strings.Cut(rest, "/")
@@ -89,7 +95,8 @@ func Resolve(name string, stat func(string) (Entry, error)) (string, error) {
 			resolved = next
 			continue
 		}
-		if links++; links > maxLinks {
+		links++
+		if links > maxLinks {
 			return "", fmt.Errorf("%q: %w", name, syscall.ELOOP)
 		}
 		if path.IsAbs(entry.Target) {
@@ -115,7 +122,8 @@ func (d *Disk) Stat(name string) (Entry, error) {
 	fd, err := d.walk(name, unix.O_PATH)
 	if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) {
 		return Entry{}, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return Entry{}, err
 	}
 	defer unix.Close(fd)
@@ -153,10 +161,11 @@ func (d *Disk) Read(name string) (Entry, error) {
 }
 
 // walk opens a path and lets the kernel refuse each link on the way. os.Root would follow
-// one that a user has swapped into a directory of theirs, such as ~/.ssh.
+// a link that a user has swapped into a directory of theirs, such as ~/.ssh.
 func (d *Disk) walk(name string, flags int) (int, error) {
 	top := int(d.top.Fd())
-	fd, parts := top, strings.Split(relative(path.Join("/", name)), "/")
+	fd := top
+	parts := strings.Split(relative(path.Join("/", name)), "/")
 	for i, part := range parts {
 		mode := unix.O_PATH | unix.O_DIRECTORY
 		if i == len(parts)-1 {
@@ -169,9 +178,10 @@ func (d *Disk) walk(name string, flags int) (int, error) {
 		if fd != top {
 			unix.Close(fd)
 		}
-		if fd = next; err != nil {
+		if err != nil {
 			return -1, &fs.PathError{Op: "open", Path: name, Err: err}
 		}
+		fd = next
 	}
 	return fd, nil
 }
@@ -184,8 +194,8 @@ func (d *Disk) open(name string) (*os.File, error) {
 	return os.NewFile(uintptr(fd), name), nil
 }
 
-// xattrs returns what it can, since many file systems have none. SELinux labels
-// are left out: they come from the policy.
+// xattrs returns a file's extended attributes. It ignores errors, since many file systems have
+// no such attributes. SELinux labels are left out: they come from the policy.
 func xattrs(fd int) (found map[string][]byte) {
 	if size, _ := unix.Flistxattr(fd, nil); size <= 0 {
 		return nil

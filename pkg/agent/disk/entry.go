@@ -46,12 +46,18 @@ func (e Entry) WithData(data []byte) Entry {
 	if data == nil {
 		data = []byte{}
 	}
-	e.Kind, e.Data, e.Sum, e.Target = File, data, Sum(data), ""
+	e.Kind = File
+	e.Data = data
+	e.Sum = Sum(data)
+	e.Target = ""
 	return e
 }
 
 // Same reports whether two entries agree in kind, contents, mode and owner.
 func (e Entry) Same(other Entry) bool {
-	return e.Kind == other.Kind && e.Sum == other.Sum && e.Mode == other.Mode &&
-		e.UID == other.UID && e.GID == other.GID && (e.Kind != Link || e.Target == other.Target)
+	if e.Kind == Link && e.Target != other.Target {
+		return false
+	}
+	sameOwner := e.UID == other.UID && e.GID == other.GID
+	return e.Kind == other.Kind && e.Sum == other.Sum && e.Mode == other.Mode && sameOwner
 }

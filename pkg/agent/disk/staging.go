@@ -18,12 +18,15 @@ const stagingName = ".laminate-tmp"
 
 // stage builds new entries in a private directory, and returns where each lies. A
 // temporary file beside its destination would be read by services such as CRI-O.
-// They are built at once, so that the file system can commit them together.
+// The entries are built concurrently, so that the file system can commit them together.
+// Each staging directory that is made is added to stagings, for the caller to remove.
 func (d *Disk) stage(changes []Change, present []Entry, stagings map[string]bool) ([]string, error) {
-	staged, byDirectory := make([]string, len(changes)), map[string]string{}
+	staged := make([]string, len(changes))
+	byDirectory := map[string]string{}
 	for i, change := range changes {
 		dir := path.Dir(change.Path)
-		if change.Entry.Kind == Absent || change.Entry.Kind == Directory && present[i].Kind == Directory {
+		staysDirectory := change.Entry.Kind == Directory && present[i].Kind == Directory
+		if change.Entry.Kind == Absent || staysDirectory {
 			continue
 		}
 		if byDirectory[dir] == "" {
@@ -70,20 +73,25 @@ func (d *Disk) Sweep(name string) error {
 // staging lies in the agent's directory or, since rename cannot cross mounts, at
 // the top of the mount that holds the path.
 func (d *Disk) staging(name string) string {
-	mount := d.mountOf(path.Dir(name))
+	wanted := d.mountOf(path.Dir(name))
 	for _, dir := range slices.Concat([]string{d.StateDir, "/"}, Parents(name)) {
-		if d.mountOf(dir) == mount {
+		if d.mountOf(dir) == wanted {
 			return path.Join(dir, stagingName)
 		}
 	}
 	return path.Join(d.StateDir, stagingName)
 }
 
-func (d *Disk) mountOf(dir string) [3]uint64 {
+type mount struct {
+	major, minor uint32
+	id           uint64
+}
+
+func (d *Disk) mountOf(dir string) mount {
 	var stat unix.Statx_t
 	// A directory that is missing gives zeros, and nothing is renamed into it.
 	_ = unix.Statx(unix.AT_FDCWD, d.Outside(dir)+"/.", 0, unix.STATX_MNT_ID, &stat)
-	return [3]uint64{uint64(stat.Dev_major), uint64(stat.Dev_minor), stat.Mnt_id}
+	return mount{major: stat.Dev_major, minor: stat.Dev_minor, id: stat.Mnt_id}
 }
 
 func (d *Disk) create(name string, entry Entry) error {
@@ -133,7 +141,9 @@ func (d *Disk) createFile(name string, entry Entry) error {
 
 // setOwnerAndMode keeps this order, since chown clears setuid bits.
 func setOwnerAndMode(file *os.File, entry Entry) error {
-	return errors.Join(unlessUnprivileged(file.Chown(entry.UID, entry.GID)), unix.Fchmod(int(file.Fd()), entry.Mode))
+	ownerErr := unlessUnprivileged(file.Chown(entry.UID, entry.GID))
+	modeErr := unix.Fchmod(int(file.Fd()), entry.Mode)
+	return errors.Join(ownerErr, modeErr)
 }
 
 // unlessUnprivileged lets an ordinary user run a simulated host.

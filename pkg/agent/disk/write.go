@@ -48,7 +48,7 @@ func (c Change) failed(err error) error {
 func (d *Disk) Write(name string, entry Entry) error { return d.WriteAll([]Change{{name, entry}}) }
 
 // WriteAll is Write for changes in order, none of which creates the parent or the
-// hard link's target of another. They are durable only once it has returned.
+// hard link's target of another. The changes are durable only once WriteAll has returned.
 func (d *Disk) WriteAll(changes []Change) error {
 	for batch := range slices.Chunk(changes, BatchSize) {
 		if err := d.writeBatch(batch); err != nil {
@@ -59,7 +59,8 @@ func (d *Disk) WriteAll(changes []Change) error {
 }
 
 func (d *Disk) writeBatch(changes []Change) (err error) {
-	present, paths := make([]Entry, len(changes)), make([]string, len(changes))
+	present := make([]Entry, len(changes))
+	paths := make([]string, len(changes))
 	for i, change := range changes {
 		if present[i], err = d.Stat(change.Path); err != nil {
 			return change.failed(err)
@@ -86,7 +87,8 @@ func (d *Disk) writeBatch(changes []Change) (err error) {
 
 // place makes one change, with what has been staged for it, and does not wait for its directory.
 func (d *Disk) place(change Change, had Kind, staged string) error {
-	name, kind := change.Path, change.Entry.Kind
+	name := change.Path
+	kind := change.Entry.Kind
 	if d.BeforeWrite != nil {
 		if err := d.BeforeWrite(name); err != nil {
 			return err
@@ -102,13 +104,16 @@ func (d *Disk) place(change Change, had Kind, staged string) error {
 			return err
 		}
 		return nil
-	case had == Directory || had != Absent && kind == Directory:
-		if err := d.remove(name, had); err != nil { // rename cannot turn one into the other
+	case had != Absent && (had == Directory || kind == Directory):
+		// rename cannot replace a directory with another kind of entry, or the reverse.
+		if err := d.remove(name, had); err != nil {
 			return err
 		}
 	}
 	return d.inParent(staged, func(from int, old string) error {
-		return d.inParent(name, func(to int, base string) error { return unix.Renameat(from, old, to, base) })
+		return d.inParent(name, func(to int, base string) error {
+			return unix.Renameat(from, old, to, base)
+		})
 	})
 }
 
@@ -167,7 +172,7 @@ func (d *Disk) makeParents(name string) error {
 		entry, err := d.Stat(parent)
 		if err == nil && entry.Kind == Absent {
 			mkdir := func(dir *os.File) error { return unix.Mkdirat(int(dir.Fd()), path.Base(parent), 0o755) }
-			// Another process may have made it since.
+			// Another process may have made the directory since the Stat.
 			if err := d.change(path.Dir(parent), mkdir); err != nil && !errors.Is(err, fs.ErrExist) {
 				return fmt.Errorf("make %q: %w", parent, err)
 			}
@@ -183,14 +188,15 @@ func (d *Disk) makeParents(name string) error {
 	return nil
 }
 
-// Reserve holds size bytes of the disk in a file, until that is removed.
+// Reserve holds size bytes of the disk in a file, until the file is removed.
 func (d *Disk) Reserve(name string, size int) error {
 	file, err := d.root.OpenFile(relative(name), os.O_WRONLY|os.O_CREATE, 0o600)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	if err := unix.Fallocate(int(file.Fd()), 0, 0, int64(size)); err != nil && !errors.Is(err, errors.ErrUnsupported) {
+	err = unix.Fallocate(int(file.Fd()), 0, 0, int64(size))
+	if err != nil && !errors.Is(err, errors.ErrUnsupported) {
 		return fmt.Errorf("reserve %d bytes in %s for a rollback: %w", size, path.Dir(name), err)
 	}
 	return nil

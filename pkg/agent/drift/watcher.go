@@ -1,4 +1,5 @@
 // Package drift tells, from inotify, which managed paths may have changed.
+// It only watches the host's files: it reads no contents and writes nothing.
 package drift
 
 import (
@@ -17,8 +18,8 @@ import (
 // quiet lets an editor finish saving, and bounds the work that a busy file causes.
 const quiet = 200 * time.Millisecond
 
-// Watcher watches every directory above a managed path, so that it also sees one
-// being moved or replaced.
+// Watcher watches every directory above a managed path, so that it also sees such a
+// directory being moved or replaced.
 type Watcher struct {
 	// Changed receives soon after a path has become suspect.
 	Changed chan struct{}
@@ -30,7 +31,8 @@ type Watcher struct {
 	// beneath maps the outside name of each path and parent to the paths that it affects.
 	beneath  map[string][]string
 	suspects map[string]bool
-	pending  bool
+	// pending says that a timer is running, which will send to Changed.
+	pending bool
 }
 
 // NewWatcher watches nothing until Suspects is called.
@@ -39,7 +41,12 @@ func NewWatcher(d *disk.Disk) (*Watcher, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &Watcher{Changed: make(chan struct{}, 1), disk: d, inotify: inotify, suspects: map[string]bool{}}
+	w := &Watcher{
+		Changed:  make(chan struct{}, 1),
+		disk:     d,
+		inotify:  inotify,
+		suspects: map[string]bool{},
+	}
 	go w.listen()
 	return w, nil
 }
@@ -86,18 +93,21 @@ func (w *Watcher) suspect(outside string) {
 	})
 }
 
-// Suspects watches these paths from now on. It returns those that may have changed
-// since the last call, which includes those that were not watched then.
+// Suspects watches these paths from now on. It returns the paths that may have changed
+// since the last call. A path that was not watched then counts as changed.
 func (w *Watcher) Suspects(paths []string) []string {
-	beneath, dirs := map[string][]string{}, map[string][]string{}
+	beneath := map[string][]string{}
+	dirs := map[string][]string{} // the paths beneath each directory
 	for _, name := range paths {
-		beneath[w.disk.Outside(name)] = append(beneath[w.disk.Outside(name)], name)
+		outside := w.disk.Outside(name)
+		beneath[outside] = append(beneath[outside], name)
 		for _, dir := range append(disk.Parents(name), "/") {
 			dirs[dir] = append(dirs[dir], name)
 		}
 	}
 	for dir, names := range dirs {
-		beneath[w.disk.Outside(dir)] = append(beneath[w.disk.Outside(dir)], names...)
+		outside := w.disk.Outside(dir)
+		beneath[outside] = append(beneath[outside], names...)
 	}
 	w.mutex.Lock()
 	suspects := w.suspects
@@ -106,12 +116,15 @@ func (w *Watcher) Suspects(paths []string) []string {
 			suspects[name] = true
 		}
 	}
-	w.beneath, w.suspects = beneath, map[string]bool{}
+	w.beneath = beneath
+	w.suspects = map[string]bool{}
 	w.mutex.Unlock()
 	w.watch(dirs, suspects)
 	return slices.Sorted(maps.Keys(suspects))
 }
 
+// watch makes inotify watch just these directories. It adds to suspects the paths beneath each
+// directory that was not watched before.
 func (w *Watcher) watch(dirs map[string][]string, suspects map[string]bool) {
 	unused := map[string]bool{}
 	for _, outside := range w.inotify.WatchList() {
@@ -120,8 +133,11 @@ func (w *Watcher) watch(dirs map[string][]string, suspects map[string]bool) {
 	for dir, names := range dirs {
 		outside := w.disk.Outside(dir)
 		watched := unused[outside]
-		// A watch follows its directory when a parent is moved, so it is renewed on any doubt.
-		if delete(unused, outside); watched && !slices.ContainsFunc(names, func(name string) bool { return suspects[name] }) {
+		delete(unused, outside)
+		// A watch follows its directory when a parent is moved. So the watch is renewed
+		// whenever a path beneath the directory is suspect.
+		hasSuspect := slices.ContainsFunc(names, func(name string) bool { return suspects[name] })
+		if watched && !hasSuspect {
 			continue
 		}
 		// Stat follows no link, so nothing outside the root is watched.
@@ -138,6 +154,6 @@ func (w *Watcher) watch(dirs map[string][]string, suspects map[string]bool) {
 		}
 	}
 	for outside := range unused {
-		_ = w.inotify.Remove(outside) // it may have gone by itself
+		_ = w.inotify.Remove(outside) // the watch may have gone with its directory
 	}
 }

@@ -16,26 +16,29 @@ import (
 	"github.com/laminate-project/laminate/pkg/config/rendered"
 )
 
-// Encode returns a rendered config as Ignition of a version. It also writes
-// rendered.FirstBootFile, by which the agent knows that it was applied. So whatever
-// the version cannot hold is an error: the agent would report it as done.
+// Encode returns a rendered config as Ignition of a version. The result also writes
+// rendered.FirstBootFile, which tells the agent that the whole config was applied. So whatever
+// the version cannot hold is an error: the agent would report the missing part as done.
 func Encode(name string, source *rendered.Config, version *Version) ([]byte, error) {
 	config, err := forIgnition(name, source)
 	if err != nil {
 		return nil, err
 	}
 	if lost := lostIn(config, version); len(lost) > 0 {
-		return nil, fmt.Errorf("%s uses %s, which Ignition spec %s cannot hold", name, strings.Join(lost, ", "), version)
+		return nil, fmt.Errorf("%s uses %s, which Ignition spec %s cannot hold",
+			name, strings.Join(lost, ", "), version)
 	}
 	switch {
 	case version.Major == 2:
 		return encodeSpec2(config)
-	case version.Minor == 0: // its first clients cannot decompress a data URL
+	case version.Minor == 0: // the first clients of 3.0 cannot decompress a data URL
 		return config.Ignition(version.String(), rendered.Plain), nil
 	}
 	return config.Ignition(version.String(), rendered.Compressed), nil
 }
 
+// forIgnition returns a copy of a config with rendered.FirstBootFile added, and with the kernel
+// arguments in Ignition's own list.
 func forIgnition(name string, source *rendered.Config) (*rendered.Config, error) {
 	spec, err := source.Spec()
 	if err != nil {
@@ -51,7 +54,9 @@ func forIgnition(name string, source *rendered.Config) (*rendered.Config, error)
 	}
 	config := *source
 	config.Files = append(slices.Clip(config.Files), rendered.File{
-		Node: ign.Node{Path: rendered.FirstBootFile, Overwrite: ptr.To(true)}, Mode: ptr.To(0o600), Contents: record,
+		Node:     ign.Node{Path: rendered.FirstBootFile, Overwrite: ptr.To(true)},
+		Mode:     ptr.To(0o600),
+		Contents: record,
 	})
 	arguments := rendered.SplitKernelArguments(config.KernelArguments...)
 	if sets.New(arguments...).Len() < len(arguments) {
@@ -68,26 +73,36 @@ func forIgnition(name string, source *rendered.Config) (*rendered.Config, error)
 	return &config, nil
 }
 
-// lostIn names the fields that a client of a version would ignore or refuse. Each
-// spec 3 only adds to the last, so its own parser tells.
+// lostIn names the fields that a client of a version would ignore or refuse.
 func lostIn(config *rendered.Config, version *Version) (lost []string) {
 	for field, isSet := range map[string]bool{
-		"osImageURL": config.OSImageURL != "", "extensions": len(config.Extensions) > 0, "kernelType": config.KernelType != "", "fips": config.FIPS,
+		"osImageURL": config.OSImageURL != "",
+		"extensions": len(config.Extensions) > 0,
+		"kernelType": config.KernelType != "",
+		"fips":       config.FIPS,
 	} {
 		if isSet {
 			lost = append(lost, field)
 		}
 	}
 	if version.Major == 2 {
-		return slices.Compact(slices.Sorted(slices.Values(append(lost, lostInSpec2(config)...))))
-	}
-	outline := config.Ignition(version.String(), func([]byte) ign.Resource { return rendered.Plain(nil) })
-	for _, entry := range version.parse(outline).Entries {
-		// The path alone, since a message may quote a unit's text.
-		if entry.Kind == report.Error || strings.HasPrefix(strings.ToLower(entry.Message), "unused key") {
-			lost = append(lost, strings.TrimPrefix(entry.Context.String(), "$."))
-		}
+		lost = append(lost, lostInSpec2(config)...)
+	} else {
+		lost = append(lost, lostInSpec3(config, version)...)
 	}
 	slices.Sort(lost)
 	return slices.Compact(lost)
+}
+
+// lostInSpec3 asks the version's own parser, since each version of spec 3 only adds to the last.
+func lostInSpec3(config *rendered.Config, version *Version) (lost []string) {
+	withoutContents := func([]byte) ign.Resource { return rendered.Plain(nil) }
+	for _, entry := range version.parse(config.Ignition(version.String(), withoutContents)).Entries {
+		isUnused := strings.HasPrefix(strings.ToLower(entry.Message), "unused key")
+		if entry.Kind == report.Error || isUnused {
+			// Give the path alone, since a message may quote a unit's text.
+			lost = append(lost, strings.TrimPrefix(entry.Context.String(), "$."))
+		}
+	}
+	return lost
 }

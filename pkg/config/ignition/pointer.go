@@ -35,18 +35,20 @@ func ParseURL(text string) (*url.URL, error) {
 	return parsed, nil
 }
 
-// Pointer returns the config that makes a machine fetch a pool's. It is of spec 3.1.0,
-// the first that can send a token, and merges, so that more can be added to it.
+// Pointer returns the config that makes a machine fetch its pool's config. The pointer is of
+// spec 3.1.0, the first that can send a token. It merges the pool's config and is not replaced by
+// it, so that an admin can add to the pointer.
 func Pointer(server *url.URL, pool string, authorityPEM []byte, token string) (json.RawMessage, error) {
 	if token == "" || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
 		return nil, errors.New("the token must be one word of printable ASCII")
 	}
-	config := rendered.Config{Provisioning: ign.Config{Ignition: ign.Ignition{
-		Config: ign.IgnitionConfig{Merge: []ign.Resource{{
-			Source:      ptr.To(server.JoinPath("config", pool).String()),
-			HTTPHeaders: ign.HTTPHeaders{{Name: "Authorization", Value: ptr.To("Bearer " + token)}},
-		}}},
-		Security: ign.Security{TLS: ign.TLS{CertificateAuthorities: []ign.Resource{rendered.Plain(authorityPEM)}}},
-	}}}
+	poolConfig := ign.Resource{
+		Source:      ptr.To(server.JoinPath("config", pool).String()),
+		HTTPHeaders: ign.HTTPHeaders{{Name: "Authorization", Value: ptr.To("Bearer " + token)}},
+	}
+	var config rendered.Config
+	settings := &config.Provisioning.Ignition
+	settings.Config.Merge = []ign.Resource{poolConfig}
+	settings.Security.TLS.CertificateAuthorities = []ign.Resource{rendered.Plain(authorityPEM)}
 	return config.Ignition("3.1.0", rendered.Plain), nil
 }

@@ -14,21 +14,26 @@ import (
 	"github.com/laminate-project/laminate/pkg/input/typecheck"
 )
 
-// Ignition's converter is not used here, for the reason that package render gives.
+// Ignition's converter is not used here. It calls methods by reflection, which keeps the linker
+// from dropping any unused method and so makes the controller much larger.
 
 // lostInSpec2 names what encodeSpec2 would leave out.
 func lostInSpec2(config *rendered.Config) (lost []string) {
 	rest := config.Provisioning
 	for field, section := range map[string]any{
-		"ignition": rest.Ignition, "kernelArguments": rest.KernelArguments, "storage.disks": rest.Storage.Disks,
-		"storage.raid": rest.Storage.Raid, "storage.filesystems": rest.Storage.Filesystems, "storage.luks": rest.Storage.Luks,
+		"ignition":            rest.Ignition,
+		"kernelArguments":     rest.KernelArguments,
+		"storage.disks":       rest.Storage.Disks,
+		"storage.raid":        rest.Storage.Raid,
+		"storage.filesystems": rest.Storage.Filesystems,
+		"storage.luks":        rest.Storage.Luks,
 	} {
 		if !reflect.ValueOf(section).IsZero() {
 			lost = append(lost, field)
 		}
 	}
 	for _, file := range config.Files {
-		if file.Contents == nil && len(file.Append) == 0 { // spec 2 would empty it
+		if file.Contents == nil && len(file.Append) == 0 { // spec 2 would empty the file
 			lost = append(lost, fmt.Sprintf("the file %q with no contents", file.Path))
 		}
 	}
@@ -48,14 +53,20 @@ func lostInSpec2(config *rendered.Config) (lost []string) {
 // encodeSpec2 spells out every mode, since in spec 2 a missing one means 0.
 func encodeSpec2(config *rendered.Config) ([]byte, error) {
 	old := v22.Config{Ignition: v22.Ignition{Version: v22.MaxVersion.String()}}
-	if err := errors.Join(typecheck.Convert(config.Units, &old.Systemd.Units),
-		typecheck.Convert(config.Users, &old.Passwd.Users), typecheck.Convert(config.Groups, &old.Passwd.Groups)); err != nil {
+	err := errors.Join(
+		typecheck.Convert(config.Units, &old.Systemd.Units),
+		typecheck.Convert(config.Users, &old.Passwd.Users),
+		typecheck.Convert(config.Groups, &old.Passwd.Groups),
+	)
+	if err != nil {
 		return nil, err
 	}
 	for _, file := range config.Files {
 		entry := v22.File{Node: oldNode(file.Node)}
-		entry.Mode, entry.Contents.Source = new(ptr.Deref(file.Mode, rendered.DefaultFileMode)), rendered.DataURL(file.Text())
-		if entry.Append = file.Contents == nil; entry.Append {
+		entry.Mode = new(ptr.Deref(file.Mode, rendered.DefaultFileMode))
+		entry.Contents.Source = rendered.DataURL(file.Text())
+		if file.Contents == nil {
+			entry.Append = true
 			entry.Overwrite = nil
 		}
 		old.Storage.Files = append(old.Storage.Files, entry)
@@ -67,7 +78,8 @@ func encodeSpec2(config *rendered.Config) ([]byte, error) {
 	}
 	for _, link := range config.Links {
 		entry := v22.Link{Node: oldNode(link.Node)}
-		entry.Target, entry.Hard = ptr.Deref(link.Target, ""), ptr.Deref(link.Hard, false)
+		entry.Target = ptr.Deref(link.Target, "")
+		entry.Hard = ptr.Deref(link.Hard, false)
 		old.Storage.Links = append(old.Storage.Links, entry)
 	}
 	return json.Marshal(old)

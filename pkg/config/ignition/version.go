@@ -1,11 +1,12 @@
 // Package ignition makes the Ignition configs of a machine's first boot: the small
-// one that it starts with, and the pool's config that this points at.
+// one that it starts with, and the pool's config that the small one points at.
+//
+// The package is pure: it touches no cluster, disk or clock.
 package ignition
 
 import (
 	"fmt"
 	"mime"
-	"slices"
 	"strings"
 
 	"github.com/coreos/go-semver/semver"
@@ -46,8 +47,8 @@ var versions = []*Version{
 }
 
 // Negotiate picks a version from an Accept header. A client names the newest that it
-// reads, and reads the earlier ones of the same major version. One that names none,
-// such as curl, gets the newest.
+// reads, and reads the earlier ones of the same major version. A client that
+// names none, such as curl, gets the newest.
 func Negotiate(accept string) (*Version, error) {
 	var refused []string
 	for entry := range strings.SplitSeq(accept, ",") {
@@ -56,15 +57,28 @@ func Negotiate(accept string) (*Version, error) {
 		if kind != mediaType || !named {
 			continue
 		}
-		if asked, err := semver.NewVersion(text); err == nil {
-			if i := slices.IndexFunc(versions, func(v *Version) bool { return v.Major == asked.Major && v.Minor <= asked.Minor }); i >= 0 {
-				return versions[i], nil
-			}
+		if version := newestFor(text); version != nil {
+			return version, nil
 		}
 		refused = append(refused, text)
 	}
 	if len(refused) > 0 {
-		return nil, fmt.Errorf("cannot serve Ignition spec %.32q, only 2.2.0 and 3.0.0 to %s", refused[0], versions[0])
+		return nil, fmt.Errorf("cannot serve Ignition spec %.32q, only 2.2.0 and 3.0.0 to %s",
+			refused[0], versions[0])
 	}
 	return versions[0], nil
+}
+
+// newestFor returns the newest version that a client of the named version reads, or nil.
+func newestFor(named string) *Version {
+	asked, err := semver.NewVersion(named)
+	if err != nil {
+		return nil
+	}
+	for _, version := range versions {
+		if version.Major == asked.Major && version.Minor <= asked.Minor {
+			return version
+		}
+	}
+	return nil
 }
