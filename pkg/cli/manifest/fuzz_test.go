@@ -28,11 +28,18 @@ import (
 func FuzzLoad(f *testing.F) {
 	const start = "apiVersion: machineconfiguration.openshift.io/v1\nmetadata: {name: a}\nkind: "
 	for _, seed := range []string{
-		"a: [1, 1.0, -0, 0b1, 1e400, y, 2001-01-01, '', {1: 2}]\n--- # c\n? b\n: >+\n  c\n\n", `{"a": 1.0} {"b": "\ud800"}`, "{a: 1}\n---\n\xe9",
-		clean + "---\n" + asJSON, asJSON + "\r\n" + clean, "\ufeff" + `{"kind": "List", "items": [` + asJSON + "]}",
-		start + "MachineConfigPool\nspec: {maxUnavailable: 5%, paused: yes, rollout: {windows: [{cron: '0 2 * * 6', duration: 1h}], historyLimit: 010}}",
-		start + "MachineConfig\nspec:\n  kernelArguments: [&a x, *a]\n  <<: {fips: on}\n  config:\n    k: |\n      text\n    n: [1.5, 1e3, ~, !!binary aGk=]",
-		start + "ContainerRuntimeConfig\nspec: {containerRuntimeConfig: {pidsLimit: 0x40, overlaySize: 8, logSizeMax: 1Gi}}\n...\n",
+		"a: [1, 1.0, -0, 0b1, 1e400, y, 2001-01-01, '', {1: 2}]\n--- # c\n? b\n: >+\n  c\n\n",
+		`{"a": 1.0} {"b": "\ud800"}`,
+		"{a: 1}\n---\n\xe9",
+		clean + "---\n" + asJSON,
+		asJSON + "\r\n" + clean,
+		"\ufeff" + `{"kind": "List", "items": [` + asJSON + "]}",
+		start + "MachineConfigPool\nspec: {maxUnavailable: 5%, paused: yes, " +
+			"rollout: {windows: [{cron: '0 2 * * 6', duration: 1h}], historyLimit: 010}}",
+		start + "MachineConfig\nspec:\n  kernelArguments: [&a x, *a]\n  <<: {fips: on}\n" +
+			"  config:\n    k: |\n      text\n    n: [1.5, 1e3, ~, !!binary aGk=]",
+		start + "ContainerRuntimeConfig\n" +
+			"spec: {containerRuntimeConfig: {pidsLimit: 0x40, overlaySize: 8, logSizeMax: 1Gi}}\n...\n",
 	} {
 		f.Add(seed)
 	}
@@ -47,12 +54,16 @@ func FuzzLoad(f *testing.F) {
 		if again, _ := readAsKubectl(text); err != nil || !reflect.DeepEqual(sent, again) {
 			return // it is refused, or has keys such as 1 and "1", of which any may win
 		}
-		want, got := make([]any, len(sent)), decodeAll(t, text)
+		got := decodeAll(t, text)
+		want := make([]any, len(sent))
 		for i, raw := range sent {
 			_ = utiljson.Unmarshal(raw, &want[i]) // the decoder has checked it
 		}
-		// kubectl loses a last line that just fills its buffer of 4096 bytes, and mends bad UTF-8 in another way after a BOM.
-		if !reflect.DeepEqual(got, want) && len(text) < 4096 && (utf8.ValidString(text) || !strings.HasPrefix(text, "\ufeff")) {
+		// kubectl loses a last line that just fills its buffer of 4096 bytes,
+		// and mends bad UTF-8 in another way after a byte order mark.
+		mayLoseLine := len(text) >= 4096
+		mendsOtherwise := strings.HasPrefix(text, "\ufeff") && !utf8.ValidString(text)
+		if !mayLoseLine && !mendsOtherwise && !reflect.DeepEqual(got, want) {
 			t.Fatalf("got  %#v\nwant %#v", got, want)
 		}
 		if len(set.Problems) == 0 {
@@ -84,7 +95,8 @@ func decodeAll(t *testing.T, text string) []any {
 	values := []any{}
 	for _, one := range documents {
 		value, _, failure := one.Decode()
-		if err = errors.Join(err, failure); value != nil {
+		err = errors.Join(err, failure)
+		if value != nil {
 			values = append(values, value)
 		}
 	}
@@ -100,20 +112,28 @@ func checkNothingLost(t *testing.T, set *Set, sent []json.RawMessage) {
 		if kind, ours := evaluate.ObjectKinds()[object.GetKind()]; !ours || kind.APIVersion != object.GetAPIVersion() {
 			return nil
 		}
+		id := finding.Object{Kind: object.GetKind(), Name: object.GetName()}
 		var loaded map[string]any
-		if err := typecheck.Convert(set.origins[finding.Object{Kind: object.GetKind(), Name: object.GetName()}].item.object, &loaded); err != nil {
+		if err := typecheck.Convert(set.origins[id].item.object, &loaded); err != nil {
 			return err
 		}
 		metadata, _ := object.Object["metadata"].(map[string]any)
-		return lost("", map[string]any{
-			"spec": object.Object["spec"], "metadata": map[string]any{"name": metadata["name"], "labels": metadata["labels"], "annotations": metadata["annotations"]},
-		}, loaded)
+		written := map[string]any{
+			"spec": object.Object["spec"],
+			"metadata": map[string]any{
+				"name":        metadata["name"],
+				"labels":      metadata["labels"],
+				"annotations": metadata["annotations"],
+			},
+		}
+		return lost("", written, loaded)
 	}
 	for _, raw := range sent {
 		decoded, _, err := unstructured.UnstructuredJSONScheme.Decode(raw, nil, nil)
-		if list, isList := decoded.(*unstructured.UnstructuredList); err != nil {
+		if err != nil {
 			return
-		} else if isList {
+		}
+		if list, isList := decoded.(*unstructured.UnstructuredList); isList {
 			err = list.EachListItem(check)
 		} else {
 			err = check(decoded)
@@ -144,7 +164,9 @@ func lost(at string, written, loaded any) (err error) {
 	default:
 		var same any
 		_ = typecheck.Convert(written, &same) // it came from JSON
-		if text, _ := json.Marshal(written); loaded != same && loaded != string(text) && (loaded != nil || !reflect.ValueOf(written).IsZero()) {
+		text, _ := json.Marshal(written)
+		isOmittedZero := loaded == nil && reflect.ValueOf(written).IsZero()
+		if loaded != same && loaded != string(text) && !isOmittedZero {
 			return fmt.Errorf("%s is %#v, not %#v", at, loaded, written)
 		}
 	}

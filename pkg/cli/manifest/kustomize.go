@@ -25,7 +25,8 @@ func kustomize(directory string) (*file, error) {
 }
 
 // recordingDisk keeps what kustomize reads, so that a problem can be shown in the
-// file that an admin would edit. Kustomize has no limits of its own, so it sets them too.
+// file that an admin would edit. Kustomize has no limits of its own, so recordingDisk
+// also enforces the limits on manifests.
 type recordingDisk struct {
 	filesys.FileSystem
 	read    []*file
@@ -37,12 +38,14 @@ func (d *recordingDisk) ReadFile(path string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	// A syntax error is for kustomize to judge, since not every input is YAML.
 	documents, _, err := yamldoc.Split(read.text)
-	if errors.Is(err, yamldoc.ErrTooManyValues) { // a syntax error is for kustomize to judge: not every input is YAML
+	if errors.Is(err, yamldoc.ErrTooManyValues) {
 		return nil, fmt.Errorf("%s %w", path, err)
 	}
 	for _, one := range documents {
-		if d.aliased += one.Aliased(); d.aliased > maxAliased {
+		d.aliased += one.Aliased()
+		if d.aliased > maxAliased {
 			return nil, fmt.Errorf("%s: %w", path, errAliased)
 		}
 	}

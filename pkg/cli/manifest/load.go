@@ -10,10 +10,10 @@ import (
 
 // Set is what was loaded.
 type Set struct {
-	// Objects are those that could be decoded. They carry nothing that the API server
+	// Objects are all that could be decoded. They carry nothing that the API server
 	// sets, so config CRs count as created in the order read.
 	Objects evaluate.Objects
-	// Problems are those of reading and decoding. What objects mean is judged by package evaluate.
+	// Problems come from reading and decoding. Package evaluate judges what the objects mean.
 	Problems []Problem
 
 	origins map[finding.Object]origin
@@ -41,8 +41,7 @@ func Load(sources Sources) (*Set, error) {
 				continue
 			}
 			if earlier, repeated := set.origins[item.id]; repeated {
-				set.Problems = append(set.Problems, at.locate(finding.Finding{Object: item.id, Warning: true,
-					Message: "replaces the object of the same name at " + earlier.locate(finding.Finding{}).Position()}))
+				set.Problems = append(set.Problems, at.replaces(earlier))
 			} else {
 				order = append(order, item.id)
 			}
@@ -81,7 +80,9 @@ func (s *Set) Report(findings finding.List) []Problem {
 	for _, found := range findings {
 		problems = append(problems, s.origins[found.Object].locate(found))
 	}
-	slices.SortStableFunc(problems, func(a, b Problem) int { return cmp.Or(cmp.Compare(a.File, b.File), a.Line-b.Line) })
+	slices.SortStableFunc(problems, func(a, b Problem) int {
+		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line))
+	})
 	return problems
 }
 

@@ -19,13 +19,15 @@ import (
 // maxAliased is the most bytes that aliases may add to all the files of one load.
 const maxAliased = 16 << 20
 
-var errAliased = fmt.Errorf("aliases add more than %d MiB to the manifests; write the values out, or use fewer", maxAliased>>20)
+var errAliased = fmt.Errorf(
+	"aliases add more than %d MiB to the manifests; write the values out, or use fewer",
+	maxAliased>>20)
 
 // parsed is one document of a file.
 type parsed struct {
 	file     *file
 	document yamldoc.Document
-	// aliased is what aliases add to it.
+	// aliased is how many bytes aliases add to the document.
 	aliased  int
 	items    []item
 	problems []Problem
@@ -37,34 +39,50 @@ type identity struct{ name, text string }
 
 func (f *file) identity() identity { return identity{filepath.Base(f.name), string(f.text)} }
 
+// inParallel calls work for each index below count, on all CPUs.
 func inParallel(count int, work func(i int)) {
 	workqueue.ParallelizeUntil(context.Background(), runtime.GOMAXPROCS(0), count, work)
 }
 
-// parse decodes files. It takes the items of a file from known, if it is there.
+// parse decodes files. A file that is in known shares the items that were decoded before.
 func parse(files []*file, known map[identity]*file) (documents []*parsed, problems []Problem) {
 	inParallel(len(files), func(i int) { files[i].split() })
-	var fresh []*parsed
 	aliased := 0
 	for _, file := range files {
 		problems = append(problems, file.problems...)
-		var twin []*parsed
-		if len(known) > 0 && known[file.identity()] != nil {
-			twin = known[file.identity()].documents
+		for _, source := range file.documents {
+			aliased += source.aliased
+			if aliased > maxAliased {
+				line := source.document.Locator().Line("")
+				return nil, append(problems, file.failure(line, errAliased.Error()))
+			}
 		}
-		for i, source := range file.documents {
-			if aliased += source.aliased; aliased > maxAliased {
-				return nil, append(problems, Problem{File: file.name, Line: source.document.Locator().Line(""), Finding: finding.Finding{Message: errAliased.Error()}})
-			}
-			if documents = append(documents, source); twin != nil && len(twin[i].problems) == 0 && len(twin[i].items) > 0 {
-				source.items = twin[i].items
-			} else {
-				fresh = append(fresh, source)
-			}
+		file.shareItems(known)
+		documents = append(documents, file.documents...)
+	}
+	inParallel(len(documents), func(i int) {
+		if isShared := documents[i].items != nil; !isShared {
+			documents[i].decode()
+		}
+	})
+	return documents, problems
+}
+
+// shareItems takes the items of a known file with the same identity. A document with problems is
+// left to be decoded again, since a problem names the path of its file.
+func (f *file) shareItems(known map[identity]*file) {
+	if len(known) == 0 { // spares the copy of the text that an identity takes
+		return
+	}
+	same := known[f.identity()]
+	if same == nil {
+		return
+	}
+	for i, earlier := range same.documents {
+		if len(earlier.problems) == 0 {
+			f.documents[i].items = earlier.items
 		}
 	}
-	inParallel(len(fresh), func(i int) { fresh[i].decode() })
-	return documents, problems
 }
 
 func (f *file) split() {
@@ -85,7 +103,8 @@ func (p *parsed) decode() {
 	switch {
 	case err != nil || tree == nil:
 	case slices.Contains(konfig.RecognizedKustomizationFileNames(), filepath.Base(p.file.name)):
-		p.problems = append(p.problems, p.file.warning(1, "is a kustomization, and its patches are not applied; use -k "+filepath.Dir(p.file.name)))
+		message := "is a kustomization, and its patches are not applied; use -k "
+		p.problems = append(p.problems, p.file.warning(1, message+filepath.Dir(p.file.name)))
 	default:
 		p.items = decodeTree(tree, "", nil)
 	}
@@ -95,17 +114,20 @@ func (f *file) warning(line int, message string) Problem {
 	return Problem{File: f.name, Line: line, Finding: finding.Finding{Warning: true, Message: message}}
 }
 
-// report turns what package document says of the file into problems.
+func (f *file) failure(line int, message string) Problem {
+	return Problem{File: f.name, Line: line, Finding: finding.Finding{Message: message}}
+}
+
+// report turns what package yamldoc says of the file into problems.
 func (f *file) report(warnings []yamldoc.Warning, err error) (problems []Problem) {
-	for _, doubt := range warnings {
-		problems = append(problems, f.warning(doubt.Line, doubt.Message))
+	for _, warning := range warnings {
+		problems = append(problems, f.warning(warning.Line, warning.Message))
 	}
-	if err == nil {
-		return problems
-	}
-	problem := Problem{File: f.name, Finding: finding.Finding{Message: err.Error()}}
 	if syntax, ok := errors.AsType[*yamldoc.SyntaxError](err); ok {
-		problem.Line, problem.Message = syntax.Line, "invalid YAML or JSON: "+syntax.Message
+		return append(problems, f.failure(syntax.Line, "invalid YAML or JSON: "+syntax.Message))
 	}
-	return append(problems, problem)
+	if err != nil {
+		return append(problems, f.failure(0, err.Error()))
+	}
+	return problems
 }

@@ -40,6 +40,17 @@ type origin struct {
 	item   item
 }
 
+// replaces is the warning for an object that has the kind and name of an earlier object.
+func (o origin) replaces(earlier origin) Problem {
+	position := earlier.locate(finding.Finding{}).Position()
+	return o.locate(finding.Finding{
+		Object:  o.item.id,
+		Warning: true,
+		Message: "replaces the object of the same name at " + position,
+	})
+}
+
+// locate gives a finding about the object its file and line.
 func (o origin) locate(found finding.Finding) Problem {
 	if o.source == nil {
 		return Problem{Finding: found}

@@ -1,5 +1,7 @@
 // Package manifest loads the objects of this API from whatever kubectl apply
 // takes, and remembers where each one came from.
+//
+// The package reads files and standard input. It writes nothing, and never asks a cluster.
 package manifest
 
 import (
@@ -17,6 +19,9 @@ import (
 // maxFile is the most bytes read from one file.
 const maxFile = 64 << 20
 
+// extensions are the endings of the files that kubectl reads from a directory.
+var extensions = []string{".yaml", ".yml", ".json"}
+
 // Sources says what to load, as kubectl's -f, -R and -k do.
 type Sources struct {
 	// Paths are files, directories, or - for Stdin.
@@ -25,7 +30,8 @@ type Sources struct {
 	// Kustomization is a directory to build.
 	Kustomization string
 	Stdin         io.Reader
-	// Like, if set, is a set with many of the same files. Their objects are shared, not decoded again.
+	// Like, if set, is an earlier Set with many of the same files. The objects in those files are
+	// shared with it, not decoded again.
 	Like *Set
 }
 
@@ -49,7 +55,8 @@ func (s Sources) read() ([]*file, error) {
 		if err != nil {
 			return nil, err
 		}
-		read, errs := make([]*file, len(names)), make([]error, len(names))
+		read := make([]*file, len(names))
+		errs := make([]error, len(names))
 		inParallel(len(names), func(i int) { read[i], errs[i] = s.readFile(names[i]) })
 		if err := cmp.Or(errs...); err != nil {
 			return nil, err
@@ -66,6 +73,7 @@ func (s Sources) read() ([]*file, error) {
 	return files, nil
 }
 
+// expand returns the manifest files in a directory, and any other path as it is.
 func (s Sources) expand(path string) (names []string, err error) {
 	if path == "-" {
 		return []string{path}, nil
@@ -73,20 +81,22 @@ func (s Sources) expand(path string) (names []string, err error) {
 	if info, err := os.Stat(path); err != nil || !info.IsDir() {
 		return []string{path}, nil //nolint:nilerr // opening it reports the cause
 	}
-	nested := false
+	skippedDirectory := false
 	err = fs.WalkDir(os.DirFS(path), ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
 			return fmt.Errorf("%s: %w", path, err)
 		case entry.IsDir() && name != "." && !s.Recursive:
-			nested = nested || name[0] != '.'
+			if isHidden := name[0] == '.'; !isHidden {
+				skippedDirectory = true
+			}
 			return fs.SkipDir
-		case !entry.IsDir() && slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(name)):
+		case !entry.IsDir() && slices.Contains(extensions, filepath.Ext(name)):
 			names = append(names, filepath.Join(path, name))
 		}
 		return nil
 	})
-	if err == nil && len(names) == 0 && nested {
+	if err == nil && len(names) == 0 && skippedDirectory {
 		err = fmt.Errorf("%s holds no .yaml, .yml or .json file; add -R to read its subdirectories", path)
 	}
 	return names, err

@@ -9,7 +9,7 @@ import (
 )
 
 // branch is a value in a merged file: an object if it has children, and otherwise
-// the value of its claim. A claim of nil is a key that a layer removed.
+// the value of its claim. A claim whose value is nil is a key that a layer removed.
 type branch struct {
 	children map[string]*branch
 	claim    *Claim
@@ -20,11 +20,13 @@ func newObject() *branch { return &branch{children: map[string]*branch{}} }
 // merge applies a JSON merge patch: objects merge key by key, null removes a key,
 // and any other value replaces what was there.
 func (b *branch) merge(l *ledger, at Setting, patch map[string]any) {
+	isKubeletRoot := at.Name == rendered.KubeletFile && at.Part == ""
 	for _, key := range slices.Sorted(maps.Keys(patch)) {
-		if _, isHeader := kubelet.Header[key]; isHeader && at.Part == "" && at.Name == rendered.KubeletFile {
+		if _, isHeader := kubelet.Header[key]; isHeader && isKubeletRoot {
 			continue
 		}
-		setting, old := at, b.children[key]
+		old := b.children[key]
+		setting := at
 		if setting.Part != "" {
 			setting.Part += "."
 		}

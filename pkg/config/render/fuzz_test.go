@@ -23,12 +23,24 @@ import (
 // FuzzParse checks that what merges can be stored and opened, and is all that Ignition reads in the layer.
 func FuzzParse(f *testing.F) {
 	for _, seed := range []string{
-		`{"ignition":{"version":"3.2.0"},"storage":{"files":[{"path":"/a","contents":{"inline":"a: 1"}}],"links":[{"path":"/b","target":"/a","hard":true}]}}`,
-		`{"ignition":{"version":"2.2.0"},"storage":{"files":[{"path":"/a","append":true}],"disks":[{"device":"/dev/a","partitions":[{"number":1}]}]},"passwd":{"users":[{"name":"a"}]}}`,
-		`{"ignition":{"version":"3.0.0"},"storage":{"files":[{"path":"/a","mode":420,"user":{"id":1},"contents":{"source":"data:,a%20b"},"append":[{"source":"data:;base64,aGk="}]}]}}`,
-		`{"ignition":{"version":"3.5.0"},"storage":{"directories":[{"path":"/d","group":{"name":"g"}}],"links":[{"path":"/l","target":"../e","hard":true}]}}`,
-		`{"ignition":{"version":"3.4.0"},"systemd":{"units":[{"name":"a.timer","mask":true,"dropins":[{"name":"a.conf","contents":"[A]"}]}]},"passwd":{"users":[{"name":"a","uid":1,"groups":["b"]}]}}`,
-		`{"ignition":{"version":"3.3.0","timeouts":{"httpTotal":1}},"kernelArguments":{"shouldExist":["a"]},"storage":{"filesystems":[{"device":"/a","format":"xfs","options":["b"]}]}}`,
+		`{"ignition":{"version":"3.2.0"},
+			"storage":{"files":[{"path":"/a","contents":{"inline":"a: 1"}}],
+			"links":[{"path":"/b","target":"/a","hard":true}]}}`,
+		`{"ignition":{"version":"2.2.0"},
+			"storage":{"files":[{"path":"/a","append":true}],
+			"disks":[{"device":"/dev/a","partitions":[{"number":1}]}]},
+			"passwd":{"users":[{"name":"a"}]}}`,
+		`{"ignition":{"version":"3.0.0"},
+			"storage":{"files":[{"path":"/a","mode":420,"user":{"id":1},"contents":{"source":"data:,a%20b"},
+			"append":[{"source":"data:;base64,aGk="}]}]}}`,
+		`{"ignition":{"version":"3.5.0"},
+			"storage":{"directories":[{"path":"/d","group":{"name":"g"}}],
+			"links":[{"path":"/l","target":"../e","hard":true}]}}`,
+		`{"ignition":{"version":"3.4.0"},
+			"systemd":{"units":[{"name":"a.timer","mask":true,"dropins":[{"name":"a.conf","contents":"[A]"}]}]},
+			"passwd":{"users":[{"name":"a","uid":1,"groups":["b"]}]}}`,
+		`{"ignition":{"version":"3.3.0","timeouts":{"httpTotal":1}},"kernelArguments":{"shouldExist":["a"]},
+			"storage":{"filesystems":[{"device":"/a","format":"xfs","options":["b"]}]}}`,
 	} {
 		f.Add(seed)
 	}
@@ -59,15 +71,25 @@ func FuzzParse(f *testing.F) {
 // FuzzDataURL checks that contents are what Ignition would write. Where it refuses a URL,
 // Laminate may be kinder only to the text after the comma.
 func FuzzDataURL(f *testing.F) {
-	for _, seed := range []string{"data:,a%20b+c", "data:text/plain;charset=utf-8;base64,aGVs\nbG8=", `data:text/x;a="b,\"c",d`, "data:base64,aGk=", "data:;a=base64,aGk="} {
+	for _, seed := range []string{
+		"data:,a%20b+c",
+		"data:text/plain;charset=utf-8;base64,aGVs\nbG8=",
+		`data:text/x;a="b,\"c",d`,
+		"data:base64,aGk=",
+		"data:;a=base64,aGk=",
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, source string) {
 		got, err := new(rendered.Reader).Read(ign.Resource{Source: &source})
-		if want, refusal := dataurl.DecodeString(source); refusal == nil && len(source) < 1024 && (err != nil || !bytes.Equal(got, want.Data)) {
+		want, refusal := dataurl.DecodeString(source)
+		mustAgree := refusal == nil && len(source) < 1024
+		if mustAgree && (err != nil || !bytes.Equal(got, want.Data)) {
 			t.Fatalf("got %q and %v, want %q", got, err, want.Data)
 		}
-		if header, payload, _ := strings.Cut(source, ","); err == nil && !strings.ContainsAny(header, `="/`) && strings.Contains(header, "base64") && payload != "" && string(got) == payload {
+		header, payload, _ := strings.Cut(source, ",")
+		meantBase64 := strings.Contains(header, "base64") && !strings.ContainsAny(header, `="/`)
+		if err == nil && meantBase64 && payload != "" && string(got) == payload {
 			t.Fatalf("%q is not decoded", source)
 		}
 	})
@@ -75,7 +97,11 @@ func FuzzDataURL(f *testing.F) {
 
 // FuzzMergedFile checks that a merged file reads back with the keys that went in.
 func FuzzMergedFile(f *testing.F) {
-	for _, seed := range []string{"a: {b: [1, 2.5, 'no', ~], c: \"\\t<é>\"}\nd: |\n  text\n", `{"a": "1e3", "b": 1e10, "c": "\u0085\u007f"}`, `{"<<": {"a": 1}}`} {
+	for _, seed := range []string{
+		"a: {b: [1, 2.5, 'no', ~], c: \"\\t<é>\"}\nd: |\n  text\n",
+		`{"a": "1e3", "b": 1e10, "c": "\u0085\u007f"}`,
+		`{"<<": {"a": 1}}`,
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
@@ -130,10 +156,13 @@ func decodeAsIgnition(t fataler, resource ign.Resource) ign.Resource {
 func canonical(t fataler, config ign.Config) string {
 	for i := range config.Storage.Files {
 		file := &config.Storage.Files[i]
-		if file.Contents = decodeAsIgnition(t, file.Contents); file.Contents.Source != nil && file.Overwrite == nil {
+		file.Contents = decodeAsIgnition(t, file.Contents)
+		if file.Contents.Source != nil && file.Overwrite == nil {
 			file.Overwrite = new(true)
 		}
-		file.Append = slices.DeleteFunc(file.Append, func(resource ign.Resource) bool { return resource.Source == nil })
+		file.Append = slices.DeleteFunc(file.Append, func(resource ign.Resource) bool {
+			return resource.Source == nil
+		})
 		for j := range file.Append {
 			file.Append[j] = decodeAsIgnition(t, file.Append[j])
 		}
@@ -148,7 +177,8 @@ func canonical(t fataler, config ign.Config) string {
 		byKey(unit.Dropins)
 	}
 	text, _ := json.Marshal(config)
-	return strings.NewReplacer(`,"name":""}`, "}", `{"name":""}`, "{}").Replace(string(text)) // an owner with no name
+	dropEmptyOwners := strings.NewReplacer(`,"name":""}`, "}", `{"name":""}`, "{}")
+	return dropEmptyOwners.Replace(string(text))
 }
 
 func byKey[T interface{ Key() string }](list []T) {

@@ -3,6 +3,7 @@ package render
 import (
 	"bytes"
 	"compress/gzip"
+	"crypto/sha256"
 	"fmt"
 	"strings"
 	"testing"
@@ -49,6 +50,15 @@ func config(version, keys string) string {
 
 func files(entries ...string) string {
 	return config("3.4.0", "storage: {files: ["+strings.Join(entries, ", ")+"]}")
+}
+
+// withContents is a layer that gives the file /a these contents.
+func withContents(resource string) string { return files("{path: /a, contents: " + resource + "}") }
+
+// withHash adds to a resource the hash of a text.
+func withHash(resource, text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return fmt.Sprintf("%s, verification: {hash: sha256-%x}}", strings.TrimSuffix(resource, "}"), sum)
 }
 
 // merged is a layer that merges text into the file at path.

@@ -1,13 +1,8 @@
 package render
 
 import (
-	"crypto/sha256"
-	"crypto/sha512"
-	"encoding/hex"
-	"errors"
 	"fmt"
 	"reflect"
-	"strings"
 
 	"github.com/coreos/go-semver/semver"
 	v22 "github.com/coreos/ignition/config/v2_2/types"
@@ -17,11 +12,9 @@ import (
 	v33 "github.com/coreos/ignition/v2/config/v3_3/types"
 	v34 "github.com/coreos/ignition/v2/config/v3_4/types"
 	ign "github.com/coreos/ignition/v2/config/v3_5/types"
+	"k8s.io/apimachinery/pkg/runtime"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
-	"k8s.io/apimachinery/pkg/util/validation/field"
-	"k8s.io/utils/ptr"
 
-	"github.com/laminate-project/laminate/pkg/config/rendered"
 	"github.com/laminate-project/laminate/pkg/input/typecheck"
 )
 
@@ -40,43 +33,41 @@ var specs = map[semver.Version]reflect.Type{
 	ign.MaxVersion:       reflect.TypeFor[ign.Config](),
 }
 
-// parseIgnition stops short of the files if they say that they hold more than most bytes.
-func (c *Content) parseIgnition(raw []byte, most int) (unread bool) {
+// parseIgnition decodes and checks the layer's Ignition config.
+func (c *Content) parseIgnition(raw []byte) {
 	var tree map[string]any
 	if utiljson.Unmarshal(raw, &tree) != nil {
 		c.Findings.Errorf(configPath, "must be an object that holds an Ignition config")
-		return false
+		return
 	}
 	if entries := countEntries(tree); entries > maxEntries {
-		c.Findings.Errorf(configPath, "has %d entries in its lists, and may have %d; split it", entries, maxEntries)
-		return false
+		c.Findings.Errorf(configPath, "has %d entries in its lists, and may have %d; split it",
+			entries, maxEntries)
+		return
 	}
 	version := c.version(tree)
 	if version == nil {
-		return false
+		return
 	}
 	checker := typecheck.Checker{Lenient: true, Rewrite: c.expandInline}
 	checker.Check(tree, specs[*version], configPath)
-	if c.Findings = append(c.Findings, checker.Findings...); c.Findings.Failed() {
-		return false
+	c.Findings = append(c.Findings, checker.Findings...)
+	if c.Findings.Failed() {
+		return
 	}
 	isSpec2 := version.Major == 2
 	if isSpec2 {
 		c.ignition = c.upgrade(tree)
-	} else if err := typecheck.Fill(tree, &c.ignition); err != nil {
+	} else if err := runtime.DefaultUnstructuredConverter.FromUnstructured(tree, &c.ignition); err != nil {
 		c.Findings.Errorf(configPath, "%v", err)
 	}
-	stated := statedSize(c.ignition.Storage.Files)
-	unread = stated > most
-	if c.readFiles(unread); unread {
-		c.size += stated
-	}
+	c.readFiles()
+	c.size += unitsSize(c.ignition.Systemd.Units)
 	if isSpec2 {
 		markRepeatedFiles(c.files)
 	}
 	c.validate(isSpec2)
 	c.ignition.Storage.Files = nil
-	return unread
 }
 
 // maxEntries bounds the memory of a layer, as an entry of three bytes decodes to hundreds.
@@ -107,88 +98,9 @@ func (c *Content) version(tree map[string]any) *semver.Version {
 	text, _ := header["version"].(string)
 	version, err := semver.NewVersion(text)
 	if err != nil || specs[*version] == nil {
-		c.Findings.Errorf(at, "%.20s is not a supported Ignition version; %s", fmt.Sprint(header["version"]), advice)
+		c.Findings.Errorf(at, "%.20s is not a supported Ignition version; %s",
+			fmt.Sprint(header["version"]), advice)
 		return nil
 	}
 	return version
-}
-
-// expandInline turns contents.inline, which is not Ignition's, into a data URL.
-func (c *Content) expandInline(value any, want reflect.Type, at *field.Path) any {
-	resource, _ := value.(map[string]any)
-	inline, present := resource["inline"]
-	if !present || want.Name() != "Resource" && want.Name() != "FileContents" {
-		return value
-	}
-	delete(resource, "inline")
-	switch text, isText := inline.(string); {
-	case inline == nil:
-	case !isText:
-		c.Findings.Errorf(at.Child("inline"), "must be a string; start it with | or put it in quotes")
-	case resource["source"] != nil:
-		c.Findings.Errorf(at.Child("inline"), "set either inline or source, not both")
-	case resource["compression"] != nil && resource["compression"] != "":
-		c.Findings.Errorf(at.Child("compression"), "inline contents are plain text; remove compression")
-	default:
-		resource["source"] = rendered.DataURL([]byte(text))
-	}
-	return resource
-}
-
-func (c *Content) readFiles(pathsOnly bool) {
-	var reader rendered.Reader
-	tooLarge := false
-	read := func(resource *ign.Resource, at *field.Path) []byte {
-		if resource.Source == nil {
-			return nil
-		}
-		source := *resource
-		resource.Source = new("") // or Ignition's validation decodes it again
-		if len(resource.HTTPHeaders) > 0 {
-			c.Findings.Errorf(at.Child("httpHeaders"), "have no use with a data: URL; remove them")
-			resource.HTTPHeaders = nil
-		}
-		if pathsOnly {
-			return nil
-		}
-		data, err := reader.Read(source)
-		if err != nil && !tooLarge {
-			c.Findings.Errorf(at.Child("source"), "%v", err)
-			tooLarge = errors.Is(err, rendered.ErrTooLarge)
-		} else if err == nil && !matchesHash(data, resource.Verification) {
-			c.Findings.Errorf(at.Child("verification", "hash"), "does not match the contents; correct or remove it")
-		}
-		c.size += len(data)
-		return data
-	}
-	c.files = make([]layerFile, 0, len(c.ignition.Storage.Files))
-	for i := range c.ignition.Storage.Files {
-		entry, at := &c.ignition.Storage.Files[i], storagePath.Child("files").Index(i)
-		file := rendered.File{Node: entry.Node, Mode: entry.Mode, Contents: read(&entry.Contents, at.Child("contents"))}
-		for j := range entry.Append {
-			if data := read(&entry.Append[j], at.Child("append").Index(j)); data != nil {
-				file.Append = append(file.Append, data)
-			}
-		}
-		c.files = append(c.files, layerFile{File: file})
-	}
-	for _, unit := range c.ignition.Systemd.Units {
-		c.size += len(ptr.Deref(unit.Contents, ""))
-		for _, dropin := range unit.Dropins {
-			c.size += len(ptr.Deref(dropin.Contents, ""))
-		}
-	}
-}
-
-// matchesHash leaves a malformed hash to Ignition's validation.
-func matchesHash(data []byte, verification ign.Verification) bool {
-	switch function, want, _ := verification.HashParts(); function {
-	case "sha256":
-		sum := sha256.Sum256(data)
-		return strings.EqualFold(hex.EncodeToString(sum[:]), want)
-	case "sha512":
-		sum := sha512.Sum512(data)
-		return strings.EqualFold(hex.EncodeToString(sum[:]), want)
-	}
-	return true
 }

@@ -57,46 +57,79 @@ func checkStorable(t fataler, result *Result) ign.Config {
 func rawConfig(raw []byte) *runtime.RawExtension { return &runtime.RawExtension{Raw: raw} }
 
 func drawConfig(t *rapid.T) (config ign.Config) {
-	config.Ignition.Version = rapid.SampledFrom([]string{"3.0.0", "3.1.0", "3.2.0", "3.3.0", "3.4.0", "3.5.0"}).Draw(t, "version")
+	versions := []string{"3.0.0", "3.1.0", "3.2.0", "3.3.0", "3.4.0", "3.5.0"}
+	config.Ignition.Version = rapid.SampledFrom(versions).Draw(t, "version")
 	for _, path := range some(t, "/a", "/b", "/c/d") {
-		node := ign.Node{Path: path, User: ign.NodeUser{ID: maybe(t, 0, 7)}, Group: ign.NodeGroup{Name: maybe(t, "adm", "wheel", "")}, Overwrite: maybe(t, false)}
-		switch rapid.IntRange(0, 4).Draw(t, "kind") {
-		case 0:
-			config.Storage.Directories = append(config.Storage.Directories, ign.Directory{Node: node, DirectoryEmbedded1: ign.DirectoryEmbedded1{Mode: maybe(t, 0o700, 0)}})
-		case 1:
-			config.Storage.Links = append(config.Storage.Links, ign.Link{Node: node, LinkEmbedded1: ign.LinkEmbedded1{Target: new("/" + some(t, "x", "y", "z")[0]), Hard: maybe(t, true, false)}})
-		default:
-			file := ign.File{Node: node, FileEmbedded1: ign.FileEmbedded1{Mode: maybe(t, 0o600, 0o755)}}
-			if rapid.Bool().Draw(t, "contents") {
-				file.Contents = drawResource(t)
-			}
-			for range rapid.IntRange(0, 2).Draw(t, "appends") {
-				file.Append = append(file.Append, drawResource(t))
-			}
-			config.Storage.Files = append(config.Storage.Files, file)
-		}
+		drawEntry(t, path, &config.Storage)
 	}
 	for _, name := range some(t, "a.service", "b.timer") {
-		unit := ign.Unit{Name: name, Enabled: maybe(t, true, false), Mask: maybe(t, true, false), Contents: maybe(t, "", "[Unit]\nA=1", "[Unit]\nA=2")}
-		for _, dropin := range some(t, "1.conf", "2.conf") {
-			unit.Dropins = append(unit.Dropins, ign.Dropin{Name: dropin, Contents: maybe(t, "", "[Unit]\nB=1")})
-		}
-		config.Systemd.Units = append(config.Systemd.Units, unit)
+		config.Systemd.Units = append(config.Systemd.Units, drawUnit(t, name))
 	}
 	for _, name := range some(t, "core", "ops") {
-		config.Passwd.Users = append(config.Passwd.Users, ign.PasswdUser{Name: name, PasswordHash: maybe(t, "x", "y"),
-			SSHAuthorizedKeys: some[ign.SSHAuthorizedKey](t, "k1", "k2", "k3"), Groups: some[ign.Group](t, "adm", "wheel")})
-		config.Passwd.Groups = append(config.Passwd.Groups, ign.PasswdGroup{Name: name, Gid: maybe(t, 5, 6)})
+		config.Passwd.Users = append(config.Passwd.Users, ign.PasswdUser{
+			Name:              name,
+			PasswordHash:      maybe(t, "x", "y"),
+			SSHAuthorizedKeys: some[ign.SSHAuthorizedKey](t, "k1", "k2", "k3"),
+			Groups:            some[ign.Group](t, "adm", "wheel"),
+		})
+		group := ign.PasswdGroup{Name: name, Gid: maybe(t, 5, 6)}
+		config.Passwd.Groups = append(config.Passwd.Groups, group)
 	}
 	for _, device := range some(t, "/dev/a", "/dev/b") {
-		config.Storage.Disks = append(config.Storage.Disks, ign.Disk{Device: device, WipeTable: maybe(t, true, false)})
+		disk := ign.Disk{Device: device, WipeTable: maybe(t, true, false)}
+		config.Storage.Disks = append(config.Storage.Disks, disk)
 	}
 	return config
 }
 
+// drawEntry adds a directory, a link or a file to storage.
+func drawEntry(t *rapid.T, path string, storage *ign.Storage) {
+	common := ign.Node{
+		Path:      path,
+		User:      ign.NodeUser{ID: maybe(t, 0, 7)},
+		Group:     ign.NodeGroup{Name: maybe(t, "adm", "wheel", "")},
+		Overwrite: maybe(t, false),
+	}
+	switch rapid.IntRange(0, 4).Draw(t, "kind") {
+	case 0:
+		directory := ign.Directory{Node: common}
+		directory.Mode = maybe(t, 0o700, 0)
+		storage.Directories = append(storage.Directories, directory)
+	case 1:
+		link := ign.Link{Node: common}
+		link.Target = new("/" + some(t, "x", "y", "z")[0])
+		link.Hard = maybe(t, true, false)
+		storage.Links = append(storage.Links, link)
+	default:
+		file := ign.File{Node: common}
+		file.Mode = maybe(t, 0o600, 0o755)
+		if rapid.Bool().Draw(t, "contents") {
+			file.Contents = drawResource(t)
+		}
+		for range rapid.IntRange(0, 2).Draw(t, "appends") {
+			file.Append = append(file.Append, drawResource(t))
+		}
+		storage.Files = append(storage.Files, file)
+	}
+}
+
+func drawUnit(t *rapid.T, name string) ign.Unit {
+	unit := ign.Unit{
+		Name:     name,
+		Enabled:  maybe(t, true, false),
+		Mask:     maybe(t, true, false),
+		Contents: maybe(t, "", "[Unit]\nA=1", "[Unit]\nA=2"),
+	}
+	for _, dropin := range some(t, "1.conf", "2.conf") {
+		unit.Dropins = append(unit.Dropins, ign.Dropin{Name: dropin, Contents: maybe(t, "", "[Unit]\nB=1")})
+	}
+	return unit
+}
+
 func drawResource(t *rapid.T) ign.Resource {
 	data := rapid.SliceOfN(rapid.Byte(), 0, 8).Draw(t, "data")
-	return ign.Resource{Source: new(rapid.SampledFrom([]string{"data:," + dataurl.Escape(data), dataurl.New(data, "text/plain").String()}).Draw(t, "url"))}
+	urls := []string{"data:," + dataurl.Escape(data), dataurl.New(data, "text/plain").String()}
+	return ign.Resource{Source: new(rapid.SampledFrom(urls).Draw(t, "url"))}
 }
 
 func some[T any](t *rapid.T, values ...T) []T {

@@ -1,5 +1,7 @@
 // Package render merges a pool's layers into the config that its nodes get, and
 // records which layer set what.
+//
+// The package is pure: it touches no cluster, disk or clock.
 package render
 
 import (
@@ -48,7 +50,6 @@ func Sort(layers []Layer) {
 // so it can be kept for as long as the spec is the same.
 type Content struct {
 	// Findings do not name an object. If one is an error the content cannot be merged.
-	// Those of files that are compressed many times over may come only with a merge.
 	Findings finding.List
 
 	spec     mcv1.MachineConfigSpec
@@ -58,7 +59,8 @@ type Content struct {
 	size int
 	// provisioning is the number of values in the sections that only Ignition applies.
 	provisioning int
-	// packed is set if files has only their paths.
+	// packed is set if the contents were dropped to save memory. Of the fields above, only
+	// Findings, size and the paths in files are then set.
 	packed *packed
 }
 
@@ -76,39 +78,46 @@ var (
 	storagePath = configPath.Child("storage")
 )
 
-// maxFindings is the most that are kept of one layer.
+// maxFindings is the most findings that are kept of one layer.
 const maxFindings = 1000
 
 // Parse decodes and checks the spec of one MachineConfig.
 func Parse(spec mcv1.MachineConfigSpec) *Content {
-	if spec.Config == nil {
-		return parse(spec, 0)
-	}
-	most := maxExpansion * len(spec.Config.Raw)
-	content := parse(spec, most)
-	if content.size > most {
+	content := parse(spec)
+	if spec.Config != nil && content.size > maxExpansion*len(spec.Config.Raw) {
 		return pack(content, spec)
 	}
 	return content
 }
 
-// parse leaves the files unread if they say that they hold more than most bytes.
-func parse(spec mcv1.MachineConfigSpec, most int) *Content {
+func parse(spec mcv1.MachineConfigSpec) *Content {
 	content := &Content{spec: spec}
 	content.spec.Config = nil
-	unread := spec.Config != nil && content.parseIgnition(spec.Config.Raw, most)
+	if spec.Config != nil {
+		content.parseIgnition(spec.Config.Raw)
+	}
 	content.checkSpec()
-	if !content.Findings.Failed() && !unread {
+	if !content.Findings.Failed() {
 		content.parseDocuments()
 	}
-	if found := content.Findings; len(found) > maxFindings {
-		content.Findings = slices.Clone(append(found.Errors(), found.Warnings()...)[:maxFindings])
-		content.Findings.Warnf(nil, "has %d more problems", len(found)-maxFindings)
-	}
+	content.Findings = firstFindings(content.Findings)
 	return content
+}
+
+// firstFindings cuts a list down to maxFindings, and then prefers errors to warnings.
+func firstFindings(found finding.List) finding.List {
+	if len(found) <= maxFindings {
+		return found
+	}
+	errorsFirst := slices.Concat(found.Errors(), found.Warnings())
+	kept := slices.Clone(errorsFirst[:maxFindings]) // a clone frees the rest
+	kept.Warnf(nil, "has %d more problems", len(found)-maxFindings)
+	return kept
 }
 
 // Writes reports whether the layer has a file in a directory.
 func (c *Content) Writes(directory string) bool {
-	return slices.ContainsFunc(c.files, func(file layerFile) bool { return rendered.Beneath(file.Path, directory) })
+	return slices.ContainsFunc(c.files, func(file layerFile) bool {
+		return rendered.Beneath(file.Path, directory)
+	})
 }

@@ -2,7 +2,6 @@ package render
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"path"
 	"slices"
@@ -17,7 +16,7 @@ import (
 	"github.com/laminate-project/laminate/pkg/input/finding"
 )
 
-// Result is the merge of some layers. If Findings holds an error, only Layers is set.
+// Result is the merge of some layers. If Findings holds an error, the fields after it are unset.
 type Result struct {
 	Layers   []Layer
 	Findings finding.List
@@ -26,7 +25,7 @@ type Result struct {
 	// Spec and Hash are those of Config.
 	Spec mcv1.MachineConfigSpec
 	Hash string
-	// Claims are all the values that the layers set, lost ones included, in merge order.
+	// Claims are all the values that the layers set, overridden ones included, in merge order.
 	Claims []*Claim
 }
 
@@ -35,83 +34,69 @@ type Result struct {
 // It follows Ignition: entries are matched by path or name, a field that a later
 // layer sets wins, and one that it leaves out is inherited. Appends, SSH keys,
 // kernel arguments and extensions add up. Ignition's own merge walks the whole
-// result for each layer, so only the rarely used sections are left to it.
+// result for each layer, so that merge is used only for the rarer sections.
 func Merge(layers []Layer) *Result {
-	opened, found := open(layers)
-	failed := &Result{Layers: layers, Findings: found}
+	unpacked, found := unpack(layers)
 	if found.Failed() {
-		return failed
+		return &Result{Layers: layers, Findings: found}
 	}
 	m := newMerger(found, len(layers))
-	for _, layer := range opened {
+	for _, layer := range unpacked {
 		m.merge(layer)
 	}
-	result := &Result{Layers: layers, Config: m.finish(), Claims: m.close()}
-	if !m.findings.Failed() {
-		var hashing sync.WaitGroup
-		hashing.Go(func() { result.Hash = result.Config.Hash() })
-		var err error
-		result.Spec, err = encode(result.Config)
-		if hashing.Wait(); err != nil {
-			m.findings.Errorf(nil, "the rendered config is too large: %v; the largest layers are %s", err, largest(layers))
-		}
+	config := m.finish()
+	found = m.findings
+	if found.Failed() {
+		return &Result{Layers: layers, Findings: found}
 	}
-	if failed.Findings = m.findings; m.findings.Failed() {
-		return failed
+	spec, hash, err := encode(config)
+	if err != nil {
+		found.Errorf(nil, "the rendered config is too large: %v; the largest layers are %s",
+			err, largest(layers))
+		return &Result{Layers: layers, Findings: found}
 	}
-	result.Findings = m.findings
-	return result
+	return &Result{
+		Layers:   layers,
+		Findings: found,
+		Config:   config,
+		Spec:     spec,
+		Hash:     hash,
+		Claims:   m.close(),
+	}
 }
 
-// open unpacks layers, unless one is bad or they are past a limit together.
-func open(layers []Layer) (opened []*Layer, found finding.List) {
-	size := 0
+// unpack returns the layers with all their contents, and their findings. It decodes nothing
+// if a layer has an error, or if the layers are too large together.
+func unpack(layers []Layer) (unpacked []*Layer, found finding.List) {
 	for _, layer := range layers {
-		size += layer.size
-	}
-	for _, layer := range layers {
-		next := &layer
-		if size <= maxLayerContents && !layer.Findings.Failed() {
-			next = layer.unpacked()
-			size += next.size - layer.size // a gzip file may understate it
-		}
-		opened, found = append(opened, next), append(found, next.Findings.On(layer.Object())...)
-	}
-	if size > maxLayerContents && !found.Failed() {
-		found.Errorf(nil, "the layers may hold at most %d MiB together once decompressed; the largest layers are %s", maxLayerContents>>20, largest(layers))
+		found = append(found, layer.Findings.On(layer.Object())...)
 	}
 	if !found.Failed() {
-		checkProvisioningSize(opened, &found)
+		checkLayersSize(layers, &found)
 	}
-	return opened, found
+	if found.Failed() {
+		return nil, found
+	}
+	for _, layer := range layers {
+		unpacked = append(unpacked, layer.unpacked())
+	}
+	checkProvisioningSize(unpacked, &found)
+	return unpacked, found
 }
 
-func encode(config *rendered.Config) (mcv1.MachineConfigSpec, error) {
-	size := 0
-	for _, file := range config.Files {
-		size += len(file.Contents)
-		for _, data := range file.Append {
-			size += len(data)
-		}
+// encode computes the spec and the hash side by side. It fails only if the config is too large.
+func encode(config *rendered.Config) (spec mcv1.MachineConfigSpec, hash string, err error) {
+	if err := checkConfigSize(config); err != nil {
+		return spec, "", err
 	}
-	if size > rendered.MaxContents {
-		return mcv1.MachineConfigSpec{}, rendered.ErrTooLarge
-	}
-	if len(config.OnChange) > maxRules {
-		return mcv1.MachineConfigSpec{}, fmt.Errorf("it has more than %d change rules", maxRules)
-	}
-	return config.Spec()
+	var hashing sync.WaitGroup
+	hashing.Go(func() { hash = config.Hash() })
+	spec, err = config.Spec()
+	hashing.Wait()
+	return spec, hash, err
 }
 
-func largest(layers []Layer) string {
-	bySize := slices.SortedStableFunc(slices.Values(layers), func(a, b Layer) int { return b.size - a.size })
-	var names []string
-	for _, layer := range bySize[:min(3, len(bySize))] {
-		names = append(names, fmt.Sprintf("%s (%d KiB)", layer.Name, layer.size>>10))
-	}
-	return strings.Join(names, ", ")
-}
-
+// merger is a merge in progress.
 type merger struct {
 	ledger
 	findings finding.List
@@ -179,13 +164,14 @@ func (m *merger) spec(spec mcv1.MachineConfigSpec) {
 		m.config.FIPS = true
 		m.add(Setting{Kind: KindSpec, Name: "fips"}, true)
 	}
-	if spec.KernelType != "default" { // which does not undo an earlier choice
+	if spec.KernelType != "default" { // "default" does not undo an earlier layer's choice
 		m.lastSet("kernelType", &m.config.KernelType, spec.KernelType)
 	}
 	m.lastSet("osImageURL", &m.config.OSImageURL, spec.OSImageURL)
 	m.lastSet("baseOSExtensionsContainerImage", &m.config.ExtensionsImage, spec.BaseOSExtensionsContainerImage)
 }
 
+// lastSet merges a field of the spec in which the last layer that sets a value wins.
 func (m *merger) lastSet(name string, merged *string, value string) {
 	if value != "" {
 		*merged = value

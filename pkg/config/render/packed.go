@@ -1,63 +1,56 @@
 package render
 
 import (
-	"math"
 	"sync"
 	"weak"
 
-	ign "github.com/coreos/ignition/v2/config/v3_5/types"
-
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
-	"github.com/laminate-project/laminate/pkg/config/rendered"
 )
 
-const (
-	// maxExpansion is how many times larger than its spec a layer may stay in memory.
-	maxExpansion = 8
-	// maxLayerContents is the most decoded bytes in all the layers of one pool, lost ones included.
-	maxLayerContents = 64 << 20
-)
+// maxExpansion is how many times larger than its spec a layer may stay in memory.
+const maxExpansion = 8
 
-// packed stands for a layer that decompresses to far more than it stores. It is decoded
-// when a pool merges it, so that many such layers cannot exhaust time or memory first.
+// packed stands for the contents of a layer that decompresses to far more than it stores.
+// Parse checks the contents and drops them, so that any number of such layers take little
+// memory. A merge decodes them again, but only if its layers are within maxLayerContents.
 type packed struct {
 	spec mcv1.MachineConfigSpec
 
 	mutex sync.Mutex
-	// open is shared by the pools that hold it.
-	open weak.Pointer[Content]
+	// decoded is shared by the merges that hold the layer, and freed with the last of them.
+	// With a copy for each merge, 100 pools that inherit one layer of 8 MiB would take 800 MiB.
+	decoded weak.Pointer[Content]
 }
 
+// pack keeps a layer's findings, its size and the paths of its files.
 func pack(parsed *Content, spec mcv1.MachineConfigSpec) *Content {
-	content := &Content{Findings: parsed.Findings, size: parsed.size, files: make([]layerFile, len(parsed.files)), packed: &packed{spec: spec}}
+	paths := make([]layerFile, len(parsed.files))
 	for i, file := range parsed.files {
-		content.files[i].Path = file.Path
+		paths[i].Path = file.Path
 	}
-	return content
-}
-
-// statedSize is what the gzipped files of a config say that they hold.
-func statedSize(files []ign.File) (size int) {
-	for _, file := range files {
-		for _, resource := range append([]ign.Resource{file.Contents}, file.Append...) {
-			// More is as likely to be a damaged file, which only reading it can tell.
-			if stated := rendered.StatedSize(resource); stated <= maxLayerContents {
-				size += stated
-			}
-		}
+	return &Content{
+		Findings: parsed.Findings,
+		size:     parsed.size,
+		files:    paths,
+		packed:   &packed{spec: spec},
 	}
-	return size
 }
 
 // unpacked returns the layer with all its contents.
 func (l Layer) unpacked() *Layer {
-	if p := l.packed; p != nil {
-		p.mutex.Lock()
-		defer p.mutex.Unlock()
-		if l.Content = p.open.Value(); l.Content == nil {
-			l.Content = parse(p.spec, math.MaxInt)
-			p.open = weak.Make(l.Content)
-		}
+	if l.packed != nil {
+		l.Content = l.packed.decode()
 	}
 	return &l
+}
+
+func (p *packed) decode() *Content {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	content := p.decoded.Value()
+	if content == nil {
+		content = parse(p.spec)
+		p.decoded = weak.Make(content)
+	}
+	return content
 }

@@ -13,7 +13,8 @@ import (
 	"github.com/laminate-project/laminate/pkg/input/typecheck"
 )
 
-// user keeps its lists aside, as merging them anew for each layer would be quadratic.
+// user keeps the keys and groups apart from the rest. Ignition's merge would go through both
+// lists again for each layer, which is quadratic.
 type user struct {
 	ign.PasswdUser
 	keys   []ign.SSHAuthorizedKey
@@ -22,26 +23,34 @@ type user struct {
 
 func (m *merger) passwd(source ign.Passwd) {
 	for _, next := range source.Users {
-		merged := m.users[next.Name]
-		for _, key := range next.SSHAuthorizedKeys {
-			m.add(Setting{Kind: KindUser, Name: next.Name, Part: "sshAuthorizedKeys"}, string(key))
-		}
-		for _, group := range next.Groups {
-			m.add(Setting{Kind: KindUser, Name: next.Name, Part: "groups"}, string(group))
-		}
-		merged.keys, merged.groups = append(merged.keys, next.SSHAuthorizedKeys...), append(merged.groups, next.Groups...)
-		next.SSHAuthorizedKeys, next.Groups = nil, nil
-		// Most layers bring only keys, and Ignition's merge is slow.
-		if merged.Name = next.Name; !reflect.DeepEqual(next, ign.PasswdUser{Name: next.Name}) {
-			merged.PasswdUser = mergeAsIgnition(merged.PasswdUser, next)
-			m.takeFields(KindUser, next.Name, next)
-		}
-		m.users[next.Name] = merged
+		m.user(next)
 	}
 	for _, next := range source.Groups {
 		m.groups[next.Name] = mergeAsIgnition(m.groups[next.Name], next)
 		m.takeFields(KindGroup, next.Name, next)
 	}
+}
+
+func (m *merger) user(next ign.PasswdUser) {
+	for _, key := range next.SSHAuthorizedKeys {
+		m.add(Setting{Kind: KindUser, Name: next.Name, Part: "sshAuthorizedKeys"}, string(key))
+	}
+	for _, group := range next.Groups {
+		m.add(Setting{Kind: KindUser, Name: next.Name, Part: "groups"}, string(group))
+	}
+	merged := m.users[next.Name]
+	merged.Name = next.Name
+	merged.keys = append(merged.keys, next.SSHAuthorizedKeys...)
+	merged.groups = append(merged.groups, next.Groups...)
+	next.SSHAuthorizedKeys = nil
+	next.Groups = nil
+	// Most layers bring only keys, and Ignition's merge is slow.
+	setsMore := !reflect.DeepEqual(next, ign.PasswdUser{Name: next.Name})
+	if setsMore {
+		merged.PasswdUser = mergeAsIgnition(merged.PasswdUser, next)
+		m.takeFields(KindUser, next.Name, next)
+	}
+	m.users[next.Name] = merged
 }
 
 func mergeAsIgnition[T any](parent, child T) T {
@@ -62,7 +71,8 @@ func (m *merger) takeFields(kind SettingKind, name string, account any) {
 func (m *merger) finishPasswd(config *rendered.Config) {
 	for _, name := range slices.Sorted(maps.Keys(m.users)) {
 		merged := m.users[name]
-		merged.SSHAuthorizedKeys, merged.Groups = lists.Distinct(merged.keys), lists.Distinct(merged.groups)
+		merged.SSHAuthorizedKeys = lists.Distinct(merged.keys)
+		merged.Groups = lists.Distinct(merged.groups)
 		config.Users = append(config.Users, merged.PasswdUser)
 	}
 	for _, name := range slices.Sorted(maps.Keys(m.groups)) {

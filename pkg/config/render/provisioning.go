@@ -1,7 +1,6 @@
 package render
 
 import (
-	"bytes"
 	"reflect"
 
 	ign "github.com/coreos/ignition/v2/config/v3_5/types"
@@ -11,38 +10,63 @@ import (
 	"github.com/laminate-project/laminate/pkg/input/typecheck"
 )
 
-// Ignition's merge and checks of these sections take time in the square of their size.
+// The provisioning sections are those that only Ignition applies: see rendered.Provisioning.
+// Ignition's merge and checks of them take time in the square of their size.
 const (
 	maxProvisioningLayers = 100
 	maxProvisioningValues = 10_000
 )
 
-// provisioningValues counts the values in the sections that only Ignition applies.
+// provisioningValues counts the values in a config's provisioning sections.
 func provisioningValues(config ign.Config) int {
-	rest := rendered.Provisioning(config)
-	if reflect.ValueOf(rest).IsZero() {
+	sections := rendered.Provisioning(config)
+	if reflect.ValueOf(sections).IsZero() {
 		return 0
 	}
-	// The version, which is always written, stands for the one value that no comma follows.
-	return bytes.Count(typecheck.Canonical(rest), []byte(","))
+	var tree map[string]any
+	_ = typecheck.Convert(sections, &tree) // plain data always converts
+	header, _ := tree["ignition"].(map[string]any)
+	delete(header, "version") // it is written even when empty
+	return countValues(tree)
+}
+
+// countValues counts strings, numbers and booleans. An empty entry of a list counts as one too.
+func countValues(value any) (count int) {
+	switch value := value.(type) {
+	case map[string]any:
+		for _, member := range value {
+			count += countValues(member)
+		}
+	case []any:
+		for _, entry := range value {
+			count += max(1, countValues(entry))
+		}
+	default:
+		count = 1
+	}
+	return count
 }
 
 func checkProvisioningSize(layers []*Layer, found *finding.List) {
-	count, values := 0, 0
+	var values, layersWithValues int
 	for _, layer := range layers {
-		count, values = count+min(layer.provisioning, 1), values+layer.provisioning
+		if layer.provisioning > 0 {
+			values += layer.provisioning
+			layersWithValues++
+		}
 	}
-	if count > maxProvisioningLayers || values > maxProvisioningValues {
-		found.Errorf(nil, "disks, RAID, filesystems, LUKS and Ignition's own settings may have at most %d values in %d layers, and have %d in %d",
-			maxProvisioningValues, maxProvisioningLayers, values, count)
+	if layersWithValues > maxProvisioningLayers || values > maxProvisioningValues {
+		found.Errorf(nil, "disks, RAID, filesystems, LUKS and Ignition's own settings "+
+			"may have at most %d values in %d layers, and have %d in %d",
+			maxProvisioningValues, maxProvisioningLayers, values, layersWithValues)
 	}
 }
 
-// provisioning merges the sections that only Ignition applies, by Ignition's own merge.
-// That is given one entry at a time, as it walks all that it is given.
+// provisioning merges the provisioning sections by Ignition's own merge. That merge walks all
+// of its input, so it is given one entry at a time.
 type provisioning struct {
 	config ign.Config
-	// layers are those that have any such section.
+	// layers are the layers that have a provisioning section.
 	layers                         []*Layer
 	disks, raid, filesystems, luks positions
 }
@@ -73,17 +97,21 @@ func mergeByKey[T interface{ Key() string }](merged *[]T, at *positions, entries
 		if i, found := (*at)[entry.Key()]; found {
 			(*merged)[i] = mergeAsIgnition((*merged)[i], entry)
 		} else {
-			(*at)[entry.Key()], *merged = len(*merged), append(*merged, entry)
+			(*at)[entry.Key()] = len(*merged)
+			*merged = append(*merged, entry)
 		}
 	}
 }
 
 func (m *merger) finishProvisioning(config *rendered.Config) {
 	config.Provisioning = m.provisioning.config
-	if layers := m.provisioning.layers; len(layers) > 1 {
-		for _, found := range provisioningFindings(config.Provisioning).Errors() {
-			m.fail(layers[len(layers)-1], configPath, "is invalid once merged with the layers beneath it: %s", found)
-		}
+	layers := m.provisioning.layers
+	if len(layers) <= 1 { // Parse has checked each layer alone
+		return
+	}
+	last := layers[len(layers)-1]
+	for _, found := range provisioningFindings(config.Provisioning).Errors() {
+		m.fail(last, configPath, "is invalid once merged with the layers beneath it: %s", found)
 	}
 }
 

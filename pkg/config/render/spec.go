@@ -12,15 +12,21 @@ import (
 	"github.com/laminate-project/laminate/pkg/config/rendered"
 )
 
-// maxRules is the limit in the CRD, so it binds a rendered config too.
-const maxRules = 10000
+// The CRD has these limits, so they bind a rendered config too.
+const (
+	maxRules   = 10000
+	maxActions = 10
+)
 
 // checkSpec checks the fields beside the Ignition config.
 func (c *Content) checkSpec() {
-	c.Findings.OneOf(specPath.Child("kernelType"), cmp.Or(c.spec.KernelType, "default"), "default", "realtime", "64k-pages")
+	kernelType := cmp.Or(c.spec.KernelType, "default")
+	c.Findings.OneOf(specPath.Child("kernelType"), kernelType, "default", "realtime", "64k-pages")
 	for i, entry := range c.spec.KernelArguments {
-		if strings.Count(entry, `"`)%2 == 1 || slices.ContainsFunc(rendered.SplitKernelArguments(entry), hasControl) {
-			c.Findings.Errorf(specPath.Child("kernelArguments").Index(i), "has an unclosed quote or a control character")
+		unclosed := strings.Count(entry, `"`)%2 == 1
+		if unclosed || slices.ContainsFunc(rendered.SplitKernelArguments(entry), hasControl) {
+			c.Findings.Errorf(specPath.Child("kernelArguments").Index(i),
+				"has an unclosed quote or a control character")
 		}
 	}
 	if len(c.spec.OnChange) > maxRules {
@@ -31,7 +37,8 @@ func (c *Content) checkSpec() {
 		at := specPath.Child("onChange").Index(i)
 		c.checkRule(rule, at)
 		if seen[ruleKey(rule)] {
-			c.Findings.Errorf(at, "repeats an earlier rule for %.64q; put all its actions in one", ruleKey(rule))
+			c.Findings.Errorf(at, "repeats an earlier rule for %.64q; put all its actions in one",
+				ruleKey(rule))
 		}
 		seen[ruleKey(rule)] = true
 	}
@@ -45,17 +52,21 @@ func (c *Content) checkRule(rule mcv1.ChangeRule, at *field.Path) {
 	case (rule.Path == "") == (rule.Unit == ""):
 		c.Findings.Errorf(at, "needs either a path or a unit")
 	case rule.Unit != "" && !isUnitName(rule.Unit):
-		c.Findings.Errorf(at.Child("unit"), "%.64q is not a unit name such as chronyd.service", rule.Unit)
+		c.Findings.Errorf(at.Child("unit"),
+			"%.64q is not a unit name such as chronyd.service", rule.Unit)
 	case rule.Path != "" && (!path.IsAbs(rule.Path) || hasControl(rule.Path)):
 		c.Findings.Errorf(at.Child("path"), "%.64q is not an absolute path", rule.Path)
 	}
-	if len(rule.Actions) == 0 || len(rule.Actions) > 10 {
-		c.Findings.Errorf(at.Child("actions"), "needs from 1 to 10 actions; use type None for a change that needs nothing")
+	if len(rule.Actions) == 0 || len(rule.Actions) > maxActions {
+		c.Findings.Errorf(at.Child("actions"),
+			"needs from 1 to %d actions; use type None for a change that needs nothing", maxActions)
 	}
 	for i, action := range rule.Actions {
 		at := at.Child("actions").Index(i)
-		c.Findings.OneOf(at.Child("type"), string(action.Type), "None", "Reload", "Restart", "DaemonReload", "Drain", "Reboot")
-		if (action.Type == mcv1.ActionNone || action.Type == mcv1.ActionReboot) && len(rule.Actions) > 1 {
+		c.Findings.OneOf(at.Child("type"), string(action.Type),
+			"None", "Reload", "Restart", "DaemonReload", "Drain", "Reboot")
+		standsAlone := action.Type == mcv1.ActionNone || action.Type == mcv1.ActionReboot
+		if standsAlone && len(rule.Actions) > 1 {
 			c.Findings.Errorf(at, "%s must be the rule's only action", action.Type)
 		}
 		c.checkService(action.Reload, action.Type == mcv1.ActionReload, at.Child("reload"))
@@ -68,6 +79,7 @@ func (c *Content) checkService(service *mcv1.Service, needed bool, at *field.Pat
 	case !needed && service != nil:
 		c.Findings.Errorf(at, "does not belong with this type of action")
 	case needed && (service == nil || !isUnitName(service.ServiceName)):
-		c.Findings.Errorf(at.Child("serviceName"), "must be a unit name with its suffix, such as chronyd.service")
+		c.Findings.Errorf(at.Child("serviceName"),
+			"must be a unit name with its suffix, such as chronyd.service")
 	}
 }

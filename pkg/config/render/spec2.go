@@ -20,22 +20,26 @@ import (
 // any unused method and so makes the controller much larger.
 func (c *Content) upgrade(tree map[string]any) ign.Config {
 	var old v22.Config
-	if err := typecheck.Fill(tree, &old); err != nil {
+	if err := typecheck.Convert(tree, &old); err != nil {
 		c.Findings.Errorf(configPath, "%v", err)
 		return ign.Config{}
 	}
+	c.refuseDropped(old)
 	config := c.upgradeRest(old)
 	for i, file := range old.Storage.Files {
-		config.Storage.Files = append(config.Storage.Files, c.upgradeFile(file, storagePath.Child("files").Index(i)))
+		at := storagePath.Child("files").Index(i)
+		config.Storage.Files = append(config.Storage.Files, c.upgradeFile(file, at))
 	}
 	for i, directory := range old.Storage.Directories {
-		entry := ign.Directory{Node: c.upgradeNode(directory.Node, storagePath.Child("directories").Index(i))}
+		at := storagePath.Child("directories").Index(i)
+		entry := ign.Directory{Node: c.upgradeNode(directory.Node, at)}
 		entry.Mode = directory.Mode
 		config.Storage.Directories = append(config.Storage.Directories, entry)
 	}
 	for i, link := range old.Storage.Links {
 		entry := ign.Link{Node: c.upgradeNode(link.Node, storagePath.Child("links").Index(i))}
-		entry.Target, entry.Hard = &link.Target, unlessZero(link.Hard)
+		entry.Target = &link.Target
+		entry.Hard = unlessZero(link.Hard)
 		config.Storage.Links = append(config.Storage.Links, entry)
 	}
 	for _, unit := range old.Systemd.Units {
@@ -44,27 +48,41 @@ func (c *Content) upgrade(tree map[string]any) ign.Config {
 	return config
 }
 
-// upgradeRest raises the sections that spec 3 spells alike, and refuses what it dropped.
-func (c *Content) upgradeRest(old v22.Config) (config ign.Config) {
+// refuseDropped reports the features of spec 2 that spec 3 lacks.
+func (c *Content) refuseDropped(old v22.Config) {
 	if len(old.Networkd.Units) > 0 {
-		c.Findings.Errorf(configPath.Child("networkd", "units"), "are not supported; write them as files under /etc/systemd/network")
+		c.Findings.Errorf(configPath.Child("networkd", "units"),
+			"are not supported; write them as files under /etc/systemd/network")
 	}
-	if slices.ContainsFunc(old.Storage.Filesystems, func(f v22.Filesystem) bool { return f.Name != "root" || f.Mount != nil }) {
-		c.Findings.Errorf(storagePath.Child("filesystems"), "are not supported in Ignition 2; use version 3")
+	isOtherThanRoot := func(f v22.Filesystem) bool { return f.Name != "root" || f.Mount != nil }
+	if slices.ContainsFunc(old.Storage.Filesystems, isOtherThanRoot) {
+		c.Findings.Errorf(storagePath.Child("filesystems"),
+			"are not supported in Ignition 2; use version 3")
 	}
+	usesSectors := func(p v22.Partition) bool { return p.Start != 0 || p.Size != 0 }
 	for i, disk := range old.Storage.Disks {
-		if slices.ContainsFunc(disk.Partitions, func(p v22.Partition) bool { return p.Start != 0 || p.Size != 0 }) {
-			c.Findings.Errorf(storagePath.Child("disks").Index(i).Child("partitions"), "sizes in sectors are not supported; use sizeMiB and startMiB of Ignition 3")
+		if slices.ContainsFunc(disk.Partitions, usesSectors) {
+			c.Findings.Errorf(storagePath.Child("disks").Index(i).Child("partitions"),
+				"sizes in sectors are not supported; use sizeMiB and startMiB of Ignition 3")
 		}
 	}
 	for i, user := range old.Passwd.Users {
 		if user.Create != nil {
-			c.Findings.Errorf(configPath.Child("passwd", "users").Index(i).Child("create"), "is not supported; set its fields on the user itself")
+			c.Findings.Errorf(configPath.Child("passwd", "users").Index(i).Child("create"),
+				"is not supported; set its fields on the user itself")
 		}
 	}
+}
+
+// upgradeRest raises the sections that specs 2 and 3 spell alike.
+func (c *Content) upgradeRest(old v22.Config) (config ign.Config) {
 	old.Storage = v22.Storage{Disks: old.Storage.Disks, Raid: old.Storage.Raid}
 	old.Systemd = v22.Systemd{}
-	if err := errors.Join(typecheck.Convert(old, &config), typecheck.Convert(old.Ignition.Config.Append, &config.Ignition.Config.Merge)); err != nil {
+	err := errors.Join(
+		typecheck.Convert(old, &config),
+		typecheck.Convert(old.Ignition.Config.Append, &config.Ignition.Config.Merge),
+	)
+	if err != nil {
 		c.Findings.Errorf(configPath, "cannot be raised to Ignition 3: %v", err)
 	}
 	return config
@@ -72,12 +90,14 @@ func (c *Content) upgradeRest(old v22.Config) (config ign.Config) {
 
 func (c *Content) upgradeNode(old v22.Node, at *field.Path) ign.Node {
 	if old.Filesystem != "root" && old.Filesystem != "" {
-		c.Findings.Errorf(at.Child("filesystem"), "must be root; give the full path of a file on another filesystem")
+		c.Findings.Errorf(at.Child("filesystem"),
+			"must be root; give the full path of a file on another filesystem")
 	}
 	if path.IsAbs(old.Path) { // only spec 3 insists on a clean path
 		old.Path = path.Clean(old.Path)
 	}
-	user, group := ptr.Deref(old.User, v22.NodeUser{}), ptr.Deref(old.Group, v22.NodeGroup{})
+	user := ptr.Deref(old.User, v22.NodeUser{})
+	group := ptr.Deref(old.Group, v22.NodeGroup{})
 	return ign.Node{
 		Path:      old.Path,
 		Overwrite: old.Overwrite,
@@ -89,10 +109,14 @@ func (c *Content) upgradeNode(old v22.Node, at *field.Path) ign.Node {
 func (c *Content) upgradeFile(old v22.File, at *field.Path) ign.File {
 	file := ign.File{Node: c.upgradeNode(old.Node, at)}
 	file.Mode = old.Mode
-	contents := ign.Resource{Source: &old.Contents.Source, Compression: unlessZero(old.Contents.Compression)}
-	contents.Verification.Hash = old.Contents.Verification.Hash
+	contents := ign.Resource{
+		Source:       &old.Contents.Source,
+		Compression:  unlessZero(old.Contents.Compression),
+		Verification: ign.Verification{Hash: old.Contents.Verification.Hash},
+	}
 	if old.Append {
-		file.Append, file.Overwrite = []ign.Resource{contents}, nil
+		file.Append = []ign.Resource{contents}
+		file.Overwrite = nil
 	} else {
 		file.Contents = contents
 	}
@@ -100,12 +124,18 @@ func (c *Content) upgradeFile(old v22.File, at *field.Path) ign.File {
 }
 
 func upgradeUnit(old v22.Unit) ign.Unit {
-	unit := ign.Unit{Name: old.Name, Contents: unlessZero(old.Contents), Enabled: old.Enabled, Mask: unlessZero(old.Mask)}
+	unit := ign.Unit{
+		Name:     old.Name,
+		Contents: unlessZero(old.Contents),
+		Enabled:  old.Enabled,
+		Mask:     unlessZero(old.Mask),
+	}
 	if unit.Enabled == nil {
 		unit.Enabled = unlessZero(old.Enable)
 	}
 	for _, dropin := range old.Dropins {
-		unit.Dropins = append(unit.Dropins, ign.Dropin{Name: dropin.Name, Contents: unlessZero(dropin.Contents)})
+		upgraded := ign.Dropin{Name: dropin.Name, Contents: unlessZero(dropin.Contents)}
+		unit.Dropins = append(unit.Dropins, upgraded)
 	}
 	return unit
 }

@@ -20,6 +20,7 @@ type entry struct {
 	kind SettingKind
 	// document is set once a layer merges into the file key by key.
 	document *branch
+	// contents is the claim on the file's whole text, and claims are all the claims on the entry.
 	contents *Claim
 	claims   []*Claim
 	// layer and at are where the entry was last named.
@@ -40,12 +41,12 @@ func (m *merger) storage(content *Content) {
 		m.file(file, storagePath.Child("files").Index(i))
 	}
 	for i, directory := range content.ignition.Storage.Directories {
-		e := m.entry(KindDirectory, directory.Node, storagePath.Child("directories").Index(i), false)
+		e := m.entry(KindDirectory, directory.Node, storagePath.Child("directories").Index(i))
 		e.record(m.add(e.setting(""), true))
 		e.record(override(&m.ledger, e.setting(""), "mode", &e.Mode, directory.Mode))
 	}
 	for i, link := range content.ignition.Storage.Links {
-		e := m.entry(KindLink, link.Node, storagePath.Child("links").Index(i), false)
+		e := m.entry(KindLink, link.Node, storagePath.Child("links").Index(i))
 		e.record(override(&m.ledger, e.setting(""), "target", &e.Target, link.Target))
 		e.record(override(&m.ledger, e.setting(""), "hard", &e.Hard, link.Hard))
 	}
@@ -53,25 +54,34 @@ func (m *merger) storage(content *Content) {
 
 // entry merges the fields that all three kinds have. An entry of another kind at
 // the same path is dropped whole.
-func (m *merger) entry(kind SettingKind, node ign.Node, at *field.Path, replace bool) *entry {
-	e := m.entries[node.Path]
-	if old := e; old == nil || old.kind != kind || replace {
-		e = &entry{kind: kind}
-		e.Path = node.Path
-		m.entries[node.Path] = e
-		if old != nil {
-			winner := m.add(e.setting("type"), string(kind))
-			e.record(winner)
-			old.document.displaceBy(winner)
-			for _, claim := range old.claims {
-				displace(claim, winner)
-			}
+func (m *merger) entry(kind SettingKind, common ign.Node, at *field.Path) *entry {
+	e := m.entries[common.Path]
+	if e == nil || e.kind != kind {
+		e = m.newEntry(kind, common.Path)
+	}
+	e.layer = m.layer
+	e.at = at
+	e.record(override(&m.ledger, e.setting(""), "overwrite", &e.Overwrite, common.Overwrite))
+	m.owner(e, "user", &e.User, common.User)
+	m.owner(e, "group", (*ign.NodeUser)(&e.Group), ign.NodeUser(common.Group))
+	return e
+}
+
+// newEntry starts an entry that inherits nothing. All the claims on an earlier entry at the
+// same path lose to the new entry.
+func (m *merger) newEntry(kind SettingKind, entryPath string) *entry {
+	old := m.entries[entryPath]
+	e := &entry{kind: kind}
+	e.Path = entryPath
+	m.entries[entryPath] = e
+	if old != nil {
+		winner := m.add(e.setting("type"), string(kind))
+		e.record(winner)
+		old.document.displaceBy(winner)
+		for _, claim := range old.claims {
+			displace(claim, winner)
 		}
 	}
-	e.layer, e.at = m.layer, at
-	e.record(override(&m.ledger, e.setting(""), "overwrite", &e.Overwrite, node.Overwrite))
-	m.owner(e, "user", &e.User, node.User)
-	m.owner(e, "group", (*ign.NodeUser)(&e.Group), ign.NodeUser(node.Group))
 	return e
 }
 
@@ -80,11 +90,13 @@ func (m *merger) owner(e *entry, part string, merged *ign.NodeUser, next ign.Nod
 	var value any
 	switch {
 	case next.ID != nil:
-		*merged, value = next, strconv.Itoa(*next.ID)
+		*merged = next
+		value = strconv.Itoa(*next.ID)
 	case next.Name == nil:
 		return
 	case *next.Name != "":
-		*merged, value = next, *next.Name
+		*merged = next
+		value = *next.Name
 	case ptr.Deref(merged.Name, "") != "": // an empty name takes back an inherited one
 		merged.Name = nil
 	default:
@@ -96,19 +108,24 @@ func (m *merger) owner(e *entry, part string, merged *ign.NodeUser, next ign.Nod
 // file merges decoded contents, so compression and hashes cannot outlive the
 // contents that they describe.
 func (m *merger) file(file layerFile, at *field.Path) {
-	e := m.entry(KindFile, file.Node, at, file.replaces)
+	if file.replaces {
+		m.newEntry(KindFile, file.Path)
+	}
+	e := m.entry(KindFile, file.Node, at)
 	e.record(override(&m.ledger, e.setting(""), "mode", &e.Mode, file.Mode))
 	switch {
 	case file.document != nil:
 		if err := m.openDocument(e); err != nil {
-			m.fail(m.layer, at, "cannot merge into %s as %s wrote it: %v", e.Path, e.contents.Layer.Source, err)
+			m.fail(m.layer, at, "cannot merge into %s as %s wrote it: %v",
+				e.Path, e.contents.Layer.Source, err)
 		}
 		e.document.merge(&m.ledger, Setting{Kind: KindKey, Name: e.Path}, file.document)
 	case file.Contents != nil:
 		e.contents = m.take(e.setting(PartContents), file.Contents)
 		e.record(e.contents)
 		e.document.displaceBy(e.contents)
-		e.Contents, e.document = file.Contents, nil
+		e.Contents = file.Contents
+		e.document = nil
 	}
 	for _, data := range file.Append {
 		e.Append = append(e.Append, data)
@@ -139,7 +156,9 @@ func (m *merger) finishStorage(config *rendered.Config) {
 		m.checkPlace(e)
 		switch e.kind {
 		case KindDirectory:
-			config.Directories = append(config.Directories, ign.Directory{Node: e.Node, DirectoryEmbedded1: ign.DirectoryEmbedded1{Mode: e.Mode}})
+			directory := ign.Directory{Node: e.Node}
+			directory.Mode = e.Mode
+			config.Directories = append(config.Directories, directory)
 		case KindLink:
 			config.Links = append(config.Links, ign.Link{Node: e.Node, LinkEmbedded1: e.LinkEmbedded1})
 		default:
@@ -164,11 +183,13 @@ func (m *merger) finishFile(e *entry) rendered.File {
 // checkPlace finds entries that are each valid but cannot exist together.
 func (m *merger) checkPlace(e *entry) {
 	if parent := m.nonDirectoryAbove(e.Path); parent != nil {
-		m.fail(e.layer, e.at, "%s lies beneath %s, which %s makes a %s", e.Path, parent.Path, parent.layer.Source, parent.kind)
+		m.fail(e.layer, e.at, "%s lies beneath %s, which %s makes a %s",
+			e.Path, parent.Path, parent.layer.Source, parent.kind)
 	}
 	if ptr.Deref(e.Hard, false) {
 		if target := m.entries[hardTarget(e)]; target != nil && target.kind == KindDirectory {
-			m.fail(e.layer, e.at, "a hard link cannot point at %s, which %s makes a directory", target.Path, target.layer.Source)
+			m.fail(e.layer, e.at, "a hard link cannot point at %s, which %s makes a directory",
+				target.Path, target.layer.Source)
 		}
 	}
 }

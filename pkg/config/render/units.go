@@ -35,10 +35,12 @@ func (m *merger) unit(source ign.Unit) {
 func (m *merger) finishUnits(config *rendered.Config) {
 	for _, name := range slices.Sorted(maps.Keys(m.units)) {
 		merged := m.units[name]
-		m.checkUnitFile(name, PartContents, merged.Contents, rendered.UnitDir+"/"+name)
+		unitPath := rendered.UnitDir + "/" + name
+		m.checkUnitFile(name, PartContents, merged.Contents, unitPath)
 		for _, dropin := range slices.Sorted(maps.Keys(merged.dropins)) {
-			m.checkUnitFile(name, dropin, merged.dropins[dropin], rendered.UnitDir+"/"+name+".d/"+dropin)
-			merged.Dropins = append(merged.Dropins, ign.Dropin{Name: dropin, Contents: merged.dropins[dropin]})
+			contents := merged.dropins[dropin]
+			m.checkUnitFile(name, dropin, contents, unitPath+".d/"+dropin)
+			merged.Dropins = append(merged.Dropins, ign.Dropin{Name: dropin, Contents: contents})
 		}
 		config.Units = append(config.Units, merged.Unit)
 	}
@@ -55,6 +57,7 @@ func (m *merger) checkUnitFile(name, part string, contents *string, path string)
 	}
 	if obstacle != nil {
 		writer := m.holders[Setting{Kind: KindUnit, Name: name, Part: part}].Layer.Source
-		m.fail(obstacle.layer, obstacle.at, "%s is in the way of the unit %s from %s; keep one of the two", obstacle.Path, name, writer)
+		m.fail(obstacle.layer, obstacle.at, "%s is in the way of the unit %s from %s; keep one of the two",
+			obstacle.Path, name, writer)
 	}
 }

@@ -1,5 +1,7 @@
 // Package rendered is what a node gets: a rendered config with its contents
 // decoded, its canonical encoding as a MachineConfig, and the hash in its name.
+//
+// The package is pure: it touches no cluster, disk or clock.
 package rendered
 
 import (
@@ -35,7 +37,7 @@ const (
 //
 // It is in canonical order: files, directories and links by path; units,
 // drop-ins, users and groups by name; change rules by path, then unit. Configs
-// are shared, so nothing may modify one.
+// are shared, so nothing may modify a Config.
 type Config struct {
 	Files       []File
 	Directories []ign.Directory
@@ -95,11 +97,27 @@ func (f *File) Text() []byte {
 func SplitKernelArguments(entries ...string) []string {
 	var arguments []string
 	for _, entry := range entries {
-		quoted := false
-		arguments = append(arguments, strings.FieldsFunc(entry, func(r rune) bool {
-			quoted = quoted != (r == '"')
-			return !quoted && strings.ContainsRune(" \t\r\n", r)
-		})...)
+		arguments = append(arguments, splitOutsideQuotes(entry)...)
 	}
 	return arguments
+}
+
+func splitOutsideQuotes(text string) (words []string) {
+	quoted := false
+	start := 0
+	for i, r := range text {
+		switch {
+		case r == '"':
+			quoted = !quoted
+		case !quoted && strings.ContainsRune(" \t\r\n", r):
+			if i > start {
+				words = append(words, text[start:i])
+			}
+			start = i + 1
+		}
+	}
+	if start < len(text) {
+		words = append(words, text[start:])
+	}
+	return words
 }

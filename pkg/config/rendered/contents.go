@@ -4,11 +4,9 @@ import (
 	"bytes"
 	"compress/gzip"
 	"encoding/base64"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"net/url"
 	"regexp"
 	"strings"
@@ -23,7 +21,9 @@ import (
 const MaxContents = 16 << 20
 
 // ErrTooLarge reports contents past MaxContents.
-var ErrTooLarge = fmt.Errorf("the files of one config may hold at most %d MiB once decompressed; ship large files in an image", MaxContents>>20)
+var ErrTooLarge = fmt.Errorf(
+	"the files of one config may hold at most %d MiB once decompressed; ship large files in an image",
+	MaxContents>>20)
 
 // Reader decodes the contents of one config's files, within MaxContents in all.
 type Reader struct{ used int }
@@ -38,59 +38,72 @@ func (r *Reader) Read(resource ign.Resource) ([]byte, error) {
 		return nil, err
 	}
 	if isGzipped(resource) {
-		data, err = gunzip(data, MaxContents-r.used+1)
+		return r.gunzip(data)
 	}
-	if r.used += len(data); r.used > MaxContents {
-		return nil, ErrTooLarge
-	}
-	if err != nil {
-		return nil, fmt.Errorf("compression is gzip, but the contents are not: %w", err)
+	if err := r.count(len(data)); err != nil {
+		return nil, err
 	}
 	return data, nil
+}
+
+func (r *Reader) count(size int) error {
+	r.used += size
+	if r.used > MaxContents {
+		return ErrTooLarge
+	}
+	return nil
+}
+
+// gunzip decompresses twice: first to measure the contents, and then into a buffer of just their
+// size. So contents past the limit take no memory. A buffer that grew as it filled would take
+// several times the size, and 60 layers of 16 MiB could then not be refused within 512 MiB.
+func (r *Reader) gunzip(data []byte) ([]byte, error) {
+	const notGzip = "compression is gzip, but the contents are not: %w"
+	reader, err := gzip.NewReader(bytes.NewReader(data))
+	if err != nil {
+		return nil, fmt.Errorf(notGzip, err)
+	}
+	room := int64(MaxContents - r.used)
+	size, err := io.Copy(io.Discard, io.LimitReader(reader, room+1))
+	if err := r.count(int(size)); err != nil {
+		return nil, err
+	}
+	if err != nil {
+		return nil, fmt.Errorf(notGzip, err)
+	}
+	if err := reader.Reset(bytes.NewReader(data)); err != nil {
+		return nil, err
+	}
+	contents := make([]byte, size)
+	_, err = io.ReadFull(reader, contents)
+	return contents, err
 }
 
 func isGzipped(resource ign.Resource) bool {
 	return ptr.Deref(resource.Compression, "") == "gzip" && ptr.Deref(resource.Source, "") != ""
 }
 
-// StatedSize returns the size that a gzipped resource gives for its contents, at no cost
-// of decompression. It may be wrong, and is zero for any other resource.
-func StatedSize(resource ign.Resource) int {
-	if !isGzipped(resource) {
-		return 0
-	}
-	data, _ := decodeDataURL(*resource.Source) // Read reports it
-	return trailerSize(data)
-}
+// dataHeader is all that comes before the contents. The pattern is strict, since a near miss
+// such as "data:base64," would otherwise write the base64 itself to the nodes.
+var dataHeader = regexp.MustCompile(`^data:(?:` + mediaType + `)?(?:;` + parameter + `)*(;base64)?,`)
 
-// trailerSize is zero if the size is more than gzip can achieve, as in a truncated file.
-func trailerSize(gzipped []byte) int {
-	const bestRatio = 1032
-	if len(gzipped) < 4 {
-		return 0
-	}
-	size := int64(binary.LittleEndian.Uint32(gzipped[len(gzipped)-4:]))
-	if size > min(bestRatio*int64(len(gzipped)), math.MaxInt32) {
-		return 0
-	}
-	return int(size)
-}
-
-// dataHeader is all that comes before the contents. It is strict, since a near miss
-// such as data:base64, would otherwise write the base64 itself to the nodes.
-var dataHeader = regexp.MustCompile(`^data:(?:` + token + `+/` + token + `*)?(?:;` + token + `+=(?:` + token + `+|"(?:[^"\\]|\\.)*"))*(;base64)?,`)
-
-const token = `[^\x00- ()<>@,;:\\"/\[\]?=]`
+const (
+	token        = `[^\x00- ()<>@,;:\\"/\[\]?=]`
+	quotedString = `"(?:[^"\\]|\\.)*"`
+	mediaType    = token + `+/` + token + `*`
+	parameter    = token + `+=(?:` + token + `+|` + quotedString + `)`
+)
 
 // decodeDataURL stands in for Ignition's data URL library, whose lexer takes a
-// goroutine per URL, leaks it on bad input and quotes the contents in errors.
-// A fuzz test holds the two to the same results.
+// goroutine per URL, leaks the goroutine on bad input and quotes the contents in errors.
+// A fuzz test checks that this function and the library agree.
 func decodeDataURL(source string) ([]byte, error) {
 	if source == "" { // Ignition's other spelling of an empty file
 		return []byte{}, nil
 	}
 	if !strings.HasPrefix(source, "data:") {
-		return nil, errors.New("only data: URLs are supported, since the name of a rendered config covers its contents; put the text in contents.inline")
+		return nil, errors.New("only data: URLs are supported, " +
+			"since the name of a rendered config covers its contents; put the text in contents.inline")
 	}
 	const longestHeader = 1024
 	header := dataHeader.FindStringSubmatch(source[:min(len(source), longestHeader)])
@@ -99,23 +112,14 @@ func decodeDataURL(source string) ([]byte, error) {
 	}
 	payload, err := url.PathUnescape(source[len(header[0]):])
 	if err != nil {
-		return nil, errors.New("a % in a data: URL must start an escape; write it as %25, or put the text in contents.inline")
+		return nil, errors.New("a % in a data: URL must start an escape; " +
+			"write it as %25, or put the text in contents.inline")
 	}
 	if header[1] == "" {
 		return append([]byte{}, payload...), nil
 	}
 	// YAML folds wrapped base64 into one line with spaces.
 	return base64.StdEncoding.DecodeString(strings.ReplaceAll(payload, " ", ""))
-}
-
-func gunzip(data []byte, limit int) ([]byte, error) {
-	reader, err := gzip.NewReader(bytes.NewReader(data))
-	if err != nil {
-		return nil, err
-	}
-	plain := bytes.NewBuffer(make([]byte, 0, min(trailerSize(data), limit)+bytes.MinRead))
-	_, err = plain.ReadFrom(io.LimitReader(reader, int64(limit)))
-	return plain.Bytes(), err
 }
 
 // DataURL returns the canonical data URL of some bytes.

@@ -65,7 +65,10 @@ func (r *Reader) file(entry ign.File) (file File, err error) {
 // Provisioning returns the part of an Ignition config that belongs in Config.Provisioning.
 func Provisioning(config ign.Config) ign.Config {
 	config.Ignition.Version = ""
-	config.Passwd, config.Systemd = ign.Passwd{}, ign.Systemd{}
-	config.Storage.Files, config.Storage.Directories, config.Storage.Links = nil, nil, nil
+	config.Passwd = ign.Passwd{}
+	config.Systemd = ign.Systemd{}
+	config.Storage.Files = nil
+	config.Storage.Directories = nil
+	config.Storage.Links = nil
 	return config
 }

@@ -2,18 +2,12 @@ package rendered
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
-	"strings"
-	"sync"
 
 	ign "github.com/coreos/ignition/v2/config/v3_5/types"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/utils/ptr"
 
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
-	"github.com/laminate-project/laminate/pkg/input/typecheck"
 )
 
 // MaxStored is the most bytes of JSON in the spec of a stored MachineConfig:
@@ -22,56 +16,54 @@ const MaxStored = 1_500_000
 
 const defaultKernel = "default"
 
+// ErrCannotStore reports a config past MaxStored.
+var ErrCannotStore = fmt.Errorf(
+	"even when compressed it takes more than the %d bytes that the API server can store", MaxStored)
+
 // Spec encodes the config as Ignition 3.5.0. Files are compressed only if they
 // would not fit otherwise, and it is an error if they still do not.
 func (c *Config) Spec() (mcv1.MachineConfigSpec, error) {
-	for _, encode := range []func([]byte) ign.Resource{Plain, Compressed} {
-		spec, sources := c.spec(), 0
-		room := MaxStored - len(typecheck.Canonical(spec))
-		raw := c.Ignition(ign.MaxVersion.String(), func(data []byte) (resource ign.Resource) {
-			if sources <= room { // or it cannot fit, and the rest is not worth encoding
-				resource = encode(data)
-				sources += len(*resource.Source)
-			}
-			return resource
-		})
-		if len(raw) <= room {
-			spec.Config = &runtime.RawExtension{Raw: raw}
-			return spec, nil
-		}
+	spec := c.spec()
+	room := MaxStored - len(canonical(spec))
+	raw, fits := c.ignitionWithin(room, Plain)
+	if !fits {
+		raw, fits = c.ignitionWithin(room, Compressed)
 	}
-	return mcv1.MachineConfigSpec{}, fmt.Errorf("even when compressed it takes more than the %d bytes that the API server can store", MaxStored)
+	if !fits {
+		return mcv1.MachineConfigSpec{}, ErrCannotStore
+	}
+	spec.Config = &runtime.RawExtension{Raw: raw}
+	return spec, nil
+}
+
+// ignitionWithin encodes the Ignition part of the config, and gives up once the files' URLs
+// alone take more than room bytes.
+func (c *Config) ignitionWithin(room int, encode func([]byte) ign.Resource) (raw []byte, fits bool) {
+	used := 0
+	config := c.ignition(func(data []byte) ign.Resource {
+		if used > room {
+			return ign.Resource{}
+		}
+		resource := encode(data)
+		used += len(*resource.Source)
+		return resource
+	})
+	if used > room {
+		return nil, false
+	}
+	config.Ignition.Version = ign.MaxVersion.String()
+	raw = canonical(config)
+	return raw, len(raw) <= room
 }
 
 // Ignition returns the Ignition part of the config as JSON, labelled with a version of spec 3.
 func (c *Config) Ignition(version string, encode func([]byte) ign.Resource) []byte {
 	config := c.ignition(encode)
 	config.Ignition.Version = version
-	return typecheck.Canonical(config)
+	return canonical(config)
 }
 
-// Hash returns the 32 hex digits in the name of a rendered config.
-//
-// A change of this function renames every rendered config, and stored ones then
-// fail the agent's check. New fields must add nothing while they are unset.
-func (c *Config) Hash() string {
-	config := c.ignition(func(data []byte) ign.Resource {
-		sum := sha256.Sum256(data)
-		return ign.Resource{Source: ptr.To(hex.EncodeToString(sum[:]))}
-	})
-	sum := sha256.Sum256(typecheck.Canonical(struct {
-		Format   int                    `json:"format"`
-		Ignition ign.Config             `json:"ignition"`
-		Spec     mcv1.MachineConfigSpec `json:"spec"`
-	}{1, config, c.spec()}))
-	return hex.EncodeToString(sum[:16])
-}
-
-var emptyHash = sync.OnceValue(new(Config).Hash)
-
-// IsBlank reports whether a name is that of an empty rendered config, or of none.
-func IsBlank(name string) bool { return name == "" || strings.HasSuffix(name, "-"+emptyHash()) }
-
+// spec returns the fields beside the Ignition config.
 func (c *Config) spec() mcv1.MachineConfigSpec {
 	return mcv1.MachineConfigSpec{
 		KernelArguments:                c.KernelArguments,
@@ -93,7 +85,8 @@ func (c *Config) ignition(encode func([]byte) ign.Resource) ign.Config {
 	config.Storage.Files = make([]ign.File, len(c.Files))
 	for i, file := range c.Files {
 		entry := &config.Storage.Files[i]
-		entry.Node, entry.Mode = file.Node, file.Mode
+		entry.Node = file.Node
+		entry.Mode = file.Mode
 		if file.Contents != nil {
 			entry.Contents = encode(file.Contents)
 		}

@@ -1,4 +1,6 @@
 // Package finding describes problems in users' objects, each with its object and field.
+//
+// The package is pure: it touches no cluster, disk or clock.
 package finding
 
 import (
@@ -42,7 +44,8 @@ func (f Finding) String() string {
 
 // Mentions reports whether the message names an object.
 func (f Finding) Mentions(object Object) bool {
-	return slices.Contains(strings.FieldsFunc(f.Message, func(r rune) bool { return strings.ContainsRune(" ,;()", r) }), object.String())
+	isSeparator := func(r rune) bool { return strings.ContainsRune(" ,;()", r) }
+	return slices.Contains(strings.FieldsFunc(f.Message, isSeparator), object.String())
 }
 
 // List is a list of findings in the order found.
@@ -77,7 +80,7 @@ func (l *List) OneOf(at *field.Path, value string, allowed ...string) {
 	}
 }
 
-// On returns the findings as those of an object.
+// On returns a copy of the list in which every finding names the object.
 func (l List) On(object Object) List {
 	result := slices.Clone(l)
 	for i := range result {

@@ -11,13 +11,11 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
-// resolve returns the field of a struct that a key stands for, reporting a key
-// that is not spelt exactly like one.
-func (c *Checker) resolve(object map[string]any, key string, want reflect.Type, at *field.Path) (name string, known bool) {
-	fields := shapeOf(want).fields
-	if _, ok := fields[key]; ok {
-		return key, true
-	}
+// reportUnknownKey reports a key that is not spelt exactly like one of a struct's fields.
+// It returns the field that the key is read as all the same, or "" if there is none.
+func (c *Checker) reportUnknownKey(
+	object map[string]any, key string, fields map[string]reflect.Type, at *field.Path,
+) string {
 	nearest := Nearest(key, slices.Sorted(maps.Keys(fields)))
 	advice := ""
 	if nearest != "" {
@@ -29,11 +27,11 @@ func (c *Checker) resolve(object map[string]any, key string, want reflect.Type, 
 		c.Findings.Errorf(at.Child(key), "unknown field%s", advice)
 	case strings.EqualFold(key, nearest) && !taken:
 		c.Findings.Warnf(at.Child(key), "is read as %s; spell it that way", nearest)
-		return nearest, true
+		return nearest
 	default:
 		c.Findings.Warnf(at.Child(key), "unknown key, which has no effect%s", advice)
 	}
-	return "", false
+	return ""
 }
 
 // Nearest returns the candidate that word is most likely a misspelling of, if any.
@@ -42,10 +40,13 @@ func Nearest(word string, candidates []string) string {
 	if len(word) > longestWord {
 		return ""
 	}
-	nearest, least := "", max(2, utf8.RuneCountInString(word)/3)+1
+	nearest := ""
+	mostEdits := max(2, utf8.RuneCountInString(word)/3)
 	for _, candidate := range candidates {
-		if distance := levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(candidate)); distance < least {
-			nearest, least = candidate, distance
+		edits := levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(candidate))
+		if edits <= mostEdits {
+			nearest = candidate
+			mostEdits = edits - 1 // only a nearer candidate replaces this one
 		}
 	}
 	return nearest

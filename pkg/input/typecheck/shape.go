@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"maps"
 	"reflect"
-	"slices"
 	"strings"
 	"sync"
 )
@@ -12,49 +11,37 @@ import (
 // shape is how a type looks in JSON.
 type shape struct {
 	decodesItself bool
-	// fields are a struct's, by their JSON names, and sorted has them in the order of those.
-	fields map[string]member
-	sorted []member
+	// fields has the type of each field of a struct, by the field's JSON name.
+	fields map[string]reflect.Type
 }
 
-// member is a field of a struct, or of one that it embeds.
-type member struct {
-	Type                reflect.Type
-	name                string
-	index               []int
-	omitEmpty, omitZero bool
-}
-
+// shapes caches a *shape for each reflect.Type.
 var shapes sync.Map
 
 func shapeOf(of reflect.Type) *shape {
 	if cached, ok := shapes.Load(of); ok {
 		return cached.(*shape)
 	}
-	result := &shape{decodesItself: reflect.PointerTo(of).Implements(reflect.TypeFor[json.Unmarshaler]())}
+	unmarshaler := reflect.TypeFor[json.Unmarshaler]()
+	result := &shape{decodesItself: reflect.PointerTo(of).Implements(unmarshaler)}
 	if of.Kind() == reflect.Struct && !result.decodesItself {
-		result.fields = membersOf(of)
-		result.sorted = slices.SortedFunc(maps.Values(result.fields), func(a, b member) int { return strings.Compare(a.name, b.name) })
+		result.fields = fieldsOf(of)
 	}
 	shapes.Store(of, result)
 	return result
 }
 
-func membersOf(structType reflect.Type) map[string]member {
-	members := map[string]member{}
+// fieldsOf includes the fields of embedded structs.
+func fieldsOf(structType reflect.Type) map[string]reflect.Type {
+	fields := map[string]reflect.Type{}
 	for declared := range structType.Fields() {
-		switch tag := strings.Split(declared.Tag.Get("json"), ","); {
-		case tag[0] == "" && declared.Anonymous:
-			for name, inner := range membersOf(declared.Type) {
-				inner.index = slices.Concat(declared.Index, inner.index)
-				members[name] = inner
-			}
-		case tag[0] != "" && tag[0] != "-":
-			members[tag[0]] = member{
-				Type: declared.Type, name: tag[0], index: declared.Index,
-				omitEmpty: slices.Contains(tag[1:], "omitempty"), omitZero: slices.Contains(tag[1:], "omitzero"),
-			}
+		name, _, _ := strings.Cut(declared.Tag.Get("json"), ",")
+		switch {
+		case name == "" && declared.Anonymous:
+			maps.Copy(fields, fieldsOf(declared.Type))
+		case name != "" && name != "-":
+			fields[name] = declared.Type
 		}
 	}
-	return members
+	return fields
 }

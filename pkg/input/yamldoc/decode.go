@@ -3,7 +3,6 @@ package yamldoc
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"unicode/utf8"
 
@@ -13,36 +12,13 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// Decode returns the document as k8s.io/apimachinery/pkg/util/json would decode it
-// once it was JSON, and nil for an empty one. The caller must first bound Aliased.
+// Decode returns the document's value, in the types of k8s.io/apimachinery/pkg/util/json.
+// The value of an empty document is nil. The caller must first bound Aliased.
 func (d Document) Decode() (value any, warnings []Warning, err error) {
 	if d.isJSON {
 		return d.decodeJSON()
 	}
-	decoder := yamlv2.NewDecoder(bytes.NewReader(d.text))
-	decoder.SetStrict(true)
-	err = decoder.Decode(&value)
-	if errors.Is(err, io.EOF) {
-		return nil, nil, nil
-	}
-	repeats := errors.As(err, new(*yamlv2.TypeError))
-	if err != nil && !repeats {
-		return nil, nil, d.syntaxError(err)
-	}
-	value, isPlain := plain(value)
-	if repeats || !isPlain {
-		if value, err = d.decodeThroughJSON(); err != nil {
-			return nil, nil, d.syntaxError(err)
-		}
-	}
-	if repeats {
-		warnings = d.Locator().repeatedKeys()
-	}
-	if goesOn(decoder) {
-		warnings = append(warnings, Warning{Line: d.linesBefore + 1, Lossy: true,
-			Message: "more text follows the end of the document that starts here, and is ignored; part documents with a line of ---"})
-	}
-	return value, warnings, nil
+	return d.decodeYAML()
 }
 
 func (d Document) decodeJSON() (value any, warnings []Warning, err error) {
@@ -56,8 +32,38 @@ func (d Document) decodeJSON() (value any, warnings []Warning, err error) {
 	return value, warnings, nil
 }
 
-// decodeThroughJSON is kubectl's own way, which reads the text three times.
-func (d Document) decodeThroughJSON() (value any, err error) {
+func (d Document) decodeYAML() (value any, warnings []Warning, err error) {
+	decoder := yamlv2.NewDecoder(bytes.NewReader(d.text))
+	decoder.SetStrict(true)
+	err = decoder.Decode(&value)
+	if errors.Is(err, io.EOF) {
+		return nil, nil, nil
+	}
+	_, repeatsKey := errors.AsType[*yamlv2.TypeError](err)
+	if err != nil && !repeatsKey {
+		return nil, nil, d.syntaxError(err)
+	}
+	value, converted := asJSONValue(value)
+	if repeatsKey || !converted {
+		if value, err = d.decodeAsKubectl(); err != nil {
+			return nil, nil, d.syntaxError(err)
+		}
+	}
+	if repeatsKey {
+		warnings = d.Locator().repeatedKeys()
+	}
+	if hasMoreText(decoder) {
+		warnings = append(warnings, Warning{
+			Line:  d.linesBefore + 1,
+			Lossy: true,
+			Message: "more text follows the end of the document that starts here, " +
+				"and is ignored; part documents with a line of ---",
+		})
+	}
+	return value, warnings, nil
+}
+
+func (d Document) decodeAsKubectl() (value any, err error) {
 	data, err := yaml.YAMLToJSON(d.text)
 	if err == nil {
 		err = utiljson.Unmarshal(data, &value)
@@ -65,21 +71,20 @@ func (d Document) decodeThroughJSON() (value any, err error) {
 	return value, err
 }
 
-// plain converts a YAML value, provided that a trip through JSON would change nothing in it.
-func plain(value any) (converted any, ok bool) {
+// asJSONValue converts a YAML value, provided that a trip through JSON would change nothing in it.
+//
+// It spares most documents a second parse, in decodeAsKubectl. The first parse cannot go, since
+// kubectl's library does not tell of text after a document's end. Parsing each document twice adds
+// over a quarter to the CPU time of BenchmarkOfflineRender, which leaves no margin to its target
+// of 0.25 s for 1,000 layers. FuzzLoad checks that both ways give the same values.
+func asJSONValue(value any) (converted any, ok bool) {
 	switch value := value.(type) {
 	case map[any]any:
-		object := make(map[string]any, len(value))
-		for key, item := range value {
-			name, isText := key.(string)
-			if object[name], ok = plain(item); !ok || !isText || !utf8.ValidString(name) {
-				return nil, false
-			}
-		}
-		return object, true
+		return asJSONObject(value)
 	case []any:
 		for i, item := range value {
-			if value[i], ok = plain(item); !ok {
+			value[i], ok = asJSONValue(item)
+			if !ok {
 				return nil, false
 			}
 		}
@@ -94,16 +99,32 @@ func plain(value any) (converted any, ok bool) {
 	return nil, false
 }
 
-// goesOn reports whether there is anything but empty documents after the first.
-func goesOn(decoder *yamlv2.Decoder) bool {
-	for {
-		var more skipped
-		if err := decoder.Decode(&more); err != nil || more {
-			return !errors.Is(err, io.EOF)
+func asJSONObject(mapping map[any]any) (object map[string]any, ok bool) {
+	object = make(map[string]any, len(mapping))
+	for key, item := range mapping {
+		name, isText := key.(string)
+		if !isText || !utf8.ValidString(name) {
+			return nil, false
+		}
+		object[name], ok = asJSONValue(item)
+		if !ok {
+			return nil, false
 		}
 	}
+	return object, true
 }
 
-func repeatedKey(name string, line int) Warning {
-	return Warning{Line: line, Message: fmt.Sprintf("the key %.64q is repeated, and only its last value counts; is a --- missing?", name)}
+// hasMoreText reports whether anything but empty documents follows the document that the
+// decoder has read. kubectl drops such text unread.
+func hasMoreText(decoder *yamlv2.Decoder) bool {
+	for {
+		var next skipped
+		err := decoder.Decode(&next)
+		if errors.Is(err, io.EOF) {
+			return false
+		}
+		if err != nil || next.hasValue {
+			return true
+		}
+	}
 }

@@ -1,5 +1,7 @@
 // Package yamldoc splits YAML or JSON text into documents and reads each as
 // kubectl does.
+//
+// The package is pure: it touches no cluster, disk or clock.
 package yamldoc
 
 import (
@@ -44,9 +46,12 @@ func Split(file []byte) (documents []Document, warnings []Warning, err error) {
 		return nil, nil, err
 	}
 	if !utf8.Valid(text) {
-		warnings = []Warning{{Line: lineAt(text, bytes.IndexRune(text, utf8.RuneError)), Lossy: true,
-			Message: "the text is not UTF-8, so some characters are replaced; save it as UTF-8"}}
-		text, _ = utf.UTF8.NewDecoder().Bytes(text) // it replaces, and never fails
+		warnings = []Warning{{
+			Line:    lineAt(text, bytes.IndexRune(text, utf8.RuneError)),
+			Lossy:   true,
+			Message: "the text is not UTF-8, so some characters are replaced; save it as UTF-8",
+		}}
+		text, _ = utf.UTF8.NewDecoder().Bytes(text) // the decoder replaces, and never fails
 	}
 	documents, end, err := splitJSON(text)
 	if err != nil || end == len(text) {
@@ -60,26 +65,32 @@ var newline = []byte("\n")
 
 func lineAt(text []byte, offset int) int { return bytes.Count(text[:offset], newline) + 1 }
 
-// splitJSON returns the JSON values that text starts with, and where they end. YAML
-// may take over before the first or after it, but no later.
+// splitJSON returns the JSON values that text starts with, and where they end. As in kubectl,
+// the text may go on as YAML after one value, but not after two or more.
 func splitJSON(text []byte) (documents []Document, end int, err error) {
 	if !utilyaml.IsJSONBuffer(text) {
 		return nil, 0, nil
 	}
 	decoder := json.NewDecoder(bytes.NewReader(text))
-	for lines := 0; ; {
+	lines := 0
+	for {
 		err := decoder.Decode(new(skipped))
-		switch blank := len(text[end:]) - len(bytes.TrimLeft(text[end:], " \t\r\n")); {
+		switch {
 		case errors.Is(err, io.EOF):
 			return documents, len(text), nil
 		case err != nil && len(documents) > 1:
-			return nil, 0, &SyntaxError{Line: lineAt(text, end+blank), Message: fmt.Sprint("in the value that starts here: ", err)}
+			start := len(text) - len(bytes.TrimLeft(text[end:], " \t\r\n"))
+			return nil, 0, &SyntaxError{
+				Line:    lineAt(text, start),
+				Message: fmt.Sprint("in the value that starts here: ", err),
+			}
 		case err != nil:
 			return documents, end + firstLineSpace(text[end:]), nil
 		}
 		chunk := text[end:decoder.InputOffset()]
 		documents = append(documents, Document{text: chunk, isJSON: true, linesBefore: lines})
-		lines, end = lines+bytes.Count(chunk, newline), end+len(chunk)
+		lines += bytes.Count(chunk, newline)
+		end += len(chunk)
 	}
 }
 
@@ -93,26 +104,31 @@ func firstLineSpace(text []byte) int {
 }
 
 func splitYAML(text []byte, lines int) (documents []Document, err error) {
-	// The reader loses a last line that just fills its buffer, so the buffer takes it all.
+	// The reader loses a last line that just fills its buffer, so the buffer exceeds the text.
 	reader := utilyaml.NewYAMLReader(bufio.NewReaderSize(bytes.NewReader(text), len(text)+1))
 	for {
 		chunk, err := reader.Read()
 		if errors.Is(err, io.EOF) {
 			return documents, nil
-		} else if err != nil {
-			return nil, &SyntaxError{Line: lines + 1, Message: "this document ends in a line that starts with --- and goes on; put the separator on a line of its own"}
+		}
+		if err != nil {
+			return nil, &SyntaxError{
+				Line: lines + 1,
+				Message: "this document ends in a line that starts with --- and goes on; " +
+					"put the separator on a line of its own",
+			}
 		}
 		documents = append(documents, Document{text: chunk, linesBefore: lines})
 		lines += bytes.Count(chunk, newline) + 1 // the reader drops the separator
 	}
 }
 
-// skipped takes any value without building it, and notes whether there was one.
-type skipped bool
+// skipped is a decoder's target that takes any value without building the value.
+type skipped struct{ hasValue bool }
 
 func (*skipped) UnmarshalJSON([]byte) error { return nil }
 
 func (s *skipped) UnmarshalYAML(func(any) error) error {
-	*s = true
+	s.hasValue = true
 	return nil
 }

@@ -8,8 +8,8 @@ import (
 	yamlv2 "go.yaml.in/yaml/v2"
 )
 
-// YAML writes a value as kubectl would. Its library reads the value's JSON as YAML on
-// the way, which is slow, and refuses or alters text such as U+007F and U+0085.
+// YAML writes a value as kubectl would. kubectl's library is not used: it parses the value's
+// JSON as YAML on the way, and so refuses or alters characters such as U+007F and U+0085.
 func YAML(value any) ([]byte, error) {
 	data, err := json.Marshal(value)
 	if err != nil {
@@ -21,7 +21,8 @@ func YAML(value any) ([]byte, error) {
 	if err := decoder.Decode(&tree); err != nil {
 		return nil, err
 	}
-	if hasMergeKey(tree) { // the encoder would leave it unquoted, and JSON is YAML too
+	if hasMergeKey(tree) {
+		// The YAML encoder would leave the key << unquoted. JSON is YAML too.
 		return append(data, '\n'), nil
 	}
 	return yamlv2.Marshal(tree)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"math"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -30,26 +31,30 @@ func checkValueCount(text []byte) error {
 	return nil
 }
 
-// Aliased is about how many bytes the document's aliases add to it. The YAML library
-// bounds their number, but not their size.
+// Aliased estimates the bytes that the document would gain if its aliases were written out.
+// The YAML library bounds the number of aliases, but not their size.
 func (d Document) Aliased() int {
 	if d.isJSON || !hasName(d.text, '&') || !hasName(d.text, '*') {
 		return 0
 	}
-	const perValue, most = 16, math.MaxInt32 / 2
-	added, anchored := 0, map[*yaml.Node]int{}
-	var size func(node *yaml.Node) int
-	size = func(node *yaml.Node) int {
-		if node.Kind == yaml.AliasNode {
-			added = min(added+anchored[node.Alias], most)
-			return anchored[node.Alias] // an anchor comes before its aliases
+	const (
+		perValue = 16
+		most     = math.MaxInt32 / 2 // keeps the sums from overflowing
+	)
+	added := 0
+	anchored := map[*yaml.Node]int{} // the size of each value that has an anchor
+	var size func(value *yaml.Node) int
+	size = func(value *yaml.Node) int {
+		if value.Kind == yaml.AliasNode {
+			added = min(added+anchored[value.Alias], most)
+			return anchored[value.Alias] // an anchor comes before its aliases
 		}
-		total := perValue + len(node.Value)
-		for _, child := range node.Content {
+		total := perValue + len(value.Value)
+		for _, child := range value.Content {
 			total = min(total+size(child), most)
 		}
-		if node.Anchor != "" {
-			anchored[node] = total
+		if value.Anchor != "" {
+			anchored[value] = total
 		}
 		return total
 	}
@@ -65,8 +70,10 @@ func hasName(text []byte, sign byte) bool {
 			return false
 		}
 		text = text[at+1:]
-		if next := text[0]; next == '_' || next == '-' || '0' <= next && next <= '9' || 'a' <= next|0x20 && next|0x20 <= 'z' {
+		if strings.IndexByte(anchorCharacters, text[0]) >= 0 {
 			return true
 		}
 	}
 }
+
+const anchorCharacters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"

@@ -24,24 +24,33 @@ func (d Document) syntaxError(err error) error {
 	line = max(line, 1)
 	message := match[2]
 	if lines := bytes.SplitN(d.text, newline, line+1); line <= len(lines) {
-		message += slip(lines[line-1])
+		message += lineAdvice(lines[line-1])
 	}
-	if at := bytes.IndexFunc(d.text, isInvisible); at >= 0 && d.text[at] == 0 {
-		message += "; if the file is UTF-16, save it as UTF-8 or with a byte order mark"
-	} else if at >= 0 {
-		name := "a control character"
-		if bytes.HasPrefix(d.text[at:], []byte("\u00a0")) {
-			name = "a non-breaking space"
-		}
-		message += fmt.Sprintf("; line %d has %s", d.linesBefore+lineAt(d.text, at), name)
-	}
-	return &SyntaxError{Line: d.linesBefore + line, Message: message}
+	return &SyntaxError{Line: d.linesBefore + line, Message: message + d.characterAdvice()}
 }
 
-func isInvisible(r rune) bool { return r == '\u00a0' || unicode.IsControl(r) && !unicode.IsSpace(r) }
+// characterAdvice names the document's first invisible character, if there is one.
+func (d Document) characterAdvice() string {
+	at := bytes.IndexFunc(d.text, isInvisible)
+	if at < 0 {
+		return ""
+	}
+	if d.text[at] == 0 {
+		return "; if the file is UTF-16, save it as UTF-8 or with a byte order mark"
+	}
+	name := "a control character"
+	if bytes.HasPrefix(d.text[at:], []byte("\u00a0")) {
+		name = "a non-breaking space"
+	}
+	return fmt.Sprintf("; line %d has %s", d.linesBefore+lineAt(d.text, at), name)
+}
 
-// slip names what a reader would not see in a line that YAML refuses.
-func slip(line []byte) string {
+func isInvisible(r rune) bool {
+	return r == '\u00a0' || (unicode.IsControl(r) && !unicode.IsSpace(r))
+}
+
+// lineAdvice names what a reader would overlook in a line that YAML refuses.
+func lineAdvice(line []byte) string {
 	switch {
 	case bytes.HasPrefix(bytes.TrimLeft(line, " "), []byte("\t")):
 		return "; indent with spaces, not tabs"
