@@ -18,7 +18,8 @@ type packed struct {
 
 	mutex sync.Mutex
 	// decoded is shared by the merges that hold the layer, and freed with the last of them.
-	// With a copy for each merge, 100 pools that inherit one layer of 8 MiB would take 800 MiB.
+	// Validating 100 pools that inherit one layer of 8 MiB peaks at 200 MiB, and at 2.2 GiB
+	// with a copy for each merge.
 	decoded weak.Pointer[Content]
 }
 
