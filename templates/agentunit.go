@@ -10,7 +10,8 @@ const (
 	AgentPath = AgentHome + "/bin/laminate-agent"
 )
 
-// AgentUnit is the text of the agent's unit.
+// AgentUnit is the text of the agent's unit. It names components by their service names,
+// for which the installer puts in the host's units.
 //
 //go:embed laminate-agent.service
 var AgentUnit string

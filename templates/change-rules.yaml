@@ -1,9 +1,10 @@
-# Built-in change rules. `paths` has the shape of a MachineConfig's spec.onChange.
+# Built-in change rules. They name components and logical paths, which the agent's host
+# profile turns into real units and paths.
 paths:
 - path: /etc/crio/crio.conf.d
-  actions: [{type: Drain}, &restart-crio {type: Restart, restart: {serviceName: crio.service}}]
+  actions: [{type: Drain}, &restart-crio {type: Restart, component: crio}]
 - path: /etc/crio/crio.conf.d/90-ctrcfg-logLevel
-  actions: [&reload-crio {type: Reload, reload: {serviceName: crio.service}}]
+  actions: [&reload-crio {type: Reload, component: crio}]
 # A reload would take this too, but CRI-O then stays up with a runtime that it lacks.
 - {path: /etc/crio/crio.conf.d/90-ctrcfg-defaultRuntime, actions: [*restart-crio]}
 - {path: /etc/crio/crio.conf.d/90-ctrcfg-pidsLimit, actions: [*restart-crio]}
@@ -18,13 +19,13 @@ paths:
 - {path: /etc/containers/registries.conf.d, actions: [*reload-crio]}
 
 - path: /etc/containerd/conf.d
-  actions: [{type: Drain}, &restart-containerd {type: Restart, restart: {serviceName: containerd.service}}]
+  actions: [{type: Drain}, &restart-containerd {type: Restart, component: containerd}]
 - {path: /etc/containerd/conf.d/90-ctrcfg-logLevel.toml, actions: [*restart-containerd]}
 
 # These are read at each pull.
-- {path: /etc/containerd/certs.d, actions: [{type: None}]}
-- {path: /etc/containers/certs.d, actions: [{type: None}]}
-- {path: /var/lib/kubelet/config.json, actions: [{type: None}]}
+- {path: /etc/containerd/certs.d, actions: []}
+- {path: /etc/containers/certs.d, actions: []}
+- {path: /var/lib/kubelet/config.json, actions: []}
 
 # Kubelet drop-ins are judged key by key. A key in neither list drains the node
 # and restarts the kubelet.

@@ -16,8 +16,8 @@ var (
 	//
 	//go:embed wiring/grub.cfg
 	GRUBWiring string
-	// SimulatedKubeletUnit stands in for kubeadm's unit on a simulated host.
+	// KubeadmKubeletUnit is the unit that a simulated kubeadm host is taken to have.
 	//
-	//go:embed wiring/simulated-kubelet.service
-	SimulatedKubeletUnit string
+	//go:embed wiring/kubeadm-kubelet.service
+	KubeadmKubeletUnit string
 )

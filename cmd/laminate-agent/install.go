@@ -10,31 +10,38 @@ import (
 
 	"github.com/laminate-project/laminate/pkg/agent"
 	"github.com/laminate-project/laminate/pkg/agent/installer"
-	"github.com/laminate-project/laminate/templates"
 )
 
 // hostFlags say which host to work on. With neither, it is this machine.
 type hostFlags struct{ root, chroot string }
 
 func (f *hostFlags) bind(command *cobra.Command) {
-	command.Flags().StringVar(&f.root, "root", "", "treat this directory as the host, and only record service actions in it")
-	command.Flags().StringVar(&f.chroot, "chroot", "", "the real host is mounted at this directory, as in the DaemonSet")
+	command.Flags().StringVar(&f.root, "root", "",
+		"treat this directory as the host, and only record service actions in it")
+	command.Flags().StringVar(&f.chroot, "chroot", "",
+		"the real host is mounted at this directory, as in the DaemonSet")
 	command.MarkFlagsMutuallyExclusive("root", "chroot")
 }
 
-func (f *hostFlags) open(command *cobra.Command) (host installer.Host, err error) {
+func (f *hostFlags) open(command *cobra.Command) (agent.Host, error) {
 	// An unset shell variable must not mean this machine.
-	if command.Flags().Changed("root") && f.root == "" || command.Flags().Changed("chroot") && f.chroot == "" {
-		return host, errors.New("--root and --chroot need a directory")
+	emptyRoot := command.Flags().Changed("root") && f.root == ""
+	emptyChroot := command.Flags().Changed("chroot") && f.chroot == ""
+	if emptyRoot || emptyChroot {
+		return agent.Host{}, errors.New("--root and --chroot need a directory")
 	}
 	if f.chroot != "" {
-		// In a chroot systemctl may otherwise do nothing, and report success.
-		if err := errors.Join(syscall.Chroot(f.chroot), os.Chdir("/"), os.Setenv("SYSTEMD_IGNORE_CHROOT", "1")); err != nil {
-			return host, fmt.Errorf("enter %s: %w", f.chroot, err)
+		// Without the variable, systemctl may do nothing in a chroot and still report success.
+		err := errors.Join(syscall.Chroot(f.chroot), os.Chdir("/"), os.Setenv("SYSTEMD_IGNORE_CHROOT", "1"))
+		if err != nil {
+			return agent.Host{}, fmt.Errorf("enter %s: %w", f.chroot, err)
 		}
 	}
-	host.Disk, host.System, err = agent.OpenHost(f.root)
-	return host, err
+	return agent.OpenHost(f.root)
+}
+
+func installerOn(host agent.Host) installer.Host {
+	return installer.Host{Disk: host.Disk, System: host.System}
 }
 
 func installCommand() *cobra.Command {
@@ -52,7 +59,8 @@ func installCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return host.Install(command.Context(), installer.Release{Program: program, Unit: []byte(templates.AgentUnit)})
+			release := installer.Release{Program: program, Unit: []byte(host.Profile.AgentUnit())}
+			return installerOn(host).Install(command.Context(), release)
 		},
 	}
 	flags.bind(command)
@@ -72,12 +80,13 @@ func uninstallCommand() *cobra.Command {
 				return err
 			}
 			if keep {
-				return host.Uninstall(command.Context(), installer.KeepConfig)
+				return installerOn(host).Uninstall(command.Context(), installer.KeepConfig)
 			}
-			return host.Uninstall(command.Context(), installer.RefuseConfig)
+			return installerOn(host).Uninstall(command.Context(), installer.RefuseConfig)
 		},
 	}
-	command.Flags().BoolVar(&keep, "keep-config", false, "go ahead on a host that still has config, and leave that in place")
+	command.Flags().BoolVar(&keep, "keep-config", false,
+		"go ahead on a host that still has config, and leave that in place")
 	flags.bind(command)
 	return command
 }

@@ -8,17 +8,15 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"syscall"
 
 	"github.com/spf13/cobra"
 	"k8s.io/klog/v2"
 
 	"github.com/laminate-project/laminate/pkg/agent"
+	"github.com/laminate-project/laminate/pkg/agent/distro"
 	"github.com/laminate-project/laminate/pkg/base/version"
 )
-
-const kubeletKubeconfig = "/etc/kubernetes/kubelet.conf"
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -47,15 +45,18 @@ func newCommand() *cobra.Command {
 				return errors.New("--root needs a directory")
 			}
 			if !command.Flags().Changed("kubeconfig") {
-				options.Kubeconfig = filepath.Join(options.Root, kubeletKubeconfig)
+				options.Kubeconfig = "" // the host's profile has the path
 			}
 			return agent.Run(command.Context(), options)
 		},
 	}
 	flags := command.Flags()
-	flags.StringVar(&options.Kubeconfig, "kubeconfig", kubeletKubeconfig, "the node's credentials, which are waited for")
-	flags.StringVar(&options.NodeName, "node-name", "", "the Node to act as (default: the name in the client certificate)")
-	flags.StringVar(&options.Root, "root", "", "treat this directory as the host, and only record service actions and reboots in it")
+	flags.StringVar(&options.Kubeconfig, "kubeconfig", distro.Kubeadm().Kubeconfig,
+		"the node's credentials, which are waited for")
+	flags.StringVar(&options.NodeName, "node-name", "",
+		"the Node to act as (default: the name in the client certificate)")
+	flags.StringVar(&options.Root, "root", "",
+		"treat this directory as the host, and only record service actions and reboots in it")
 	logging := flag.NewFlagSet("klog", flag.ContinueOnError)
 	klog.InitFlags(logging)
 	command.PersistentFlags().AddGoFlagSet(logging)

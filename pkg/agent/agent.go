@@ -6,7 +6,9 @@
 package agent
 
 import (
+	"cmp"
 	"context"
+	"path/filepath"
 	"runtime/debug"
 	"sync"
 	"time"
@@ -16,25 +18,31 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/laminate-project/laminate/pkg/agent/cluster"
-	"github.com/laminate-project/laminate/pkg/agent/disk"
 	"github.com/laminate-project/laminate/pkg/agent/drift"
 	"github.com/laminate-project/laminate/pkg/agent/store"
-	"github.com/laminate-project/laminate/pkg/agent/system"
 	"github.com/laminate-project/laminate/pkg/agent/update"
 )
 
 // Options say which host and which cluster.
 type Options struct {
+	// Kubeconfig defaults to the kubelet's, where the host's profile says that it is.
 	Kubeconfig string
-	// NodeName defaults to the name in the client certificate.
+	// NodeName defaults to what the profile finds, or else to the name in the client certificate.
 	NodeName string
 	// Root, if set, is a directory that stands for the host, whose services are simulated.
 	Root string
 }
 
+// api is what the agent asks of the API server.
+type api interface {
+	Annotations(ctx context.Context) (map[string]string, error)
+	Annotate(ctx context.Context, changes map[string]string) (map[string]string, error)
+	Config(ctx context.Context, name string) ([]byte, error)
+}
+
 type agent struct {
 	engine  *update.Engine
-	client  *cluster.Client
+	client  api
 	watcher *drift.Watcher
 	// drifted holds canonical paths.
 	drifted map[string]bool
@@ -46,65 +54,67 @@ type agent struct {
 
 // Run works until the context ends. It returns an error only if it cannot start.
 func Run(ctx context.Context, options Options) error {
-	d, sys, err := OpenHost(options.Root)
+	host, err := OpenHost(options.Root)
 	if err != nil {
 		return err
 	}
-	defer d.Close()
-	lock, err := d.Lock()
+	defer host.Disk.Close()
+	lock, err := host.Disk.Lock()
 	if err != nil {
 		return err
 	}
 	defer lock.Close()
-	a := &agent{client: &cluster.Client{Kubeconfig: options.Kubeconfig, NodeName: options.NodeName}, drifted: map[string]bool{}}
-	if a.engine, err = update.Open(d, sys); err != nil {
-		return err
-	}
-	a.engine.BeforeReboot = a.reportReboot
-	if a.watcher, err = drift.NewWatcher(d); err != nil {
+	a, err := newAgent(host)
+	if err != nil {
 		return err
 	}
 	defer a.watcher.Close()
+	client := &cluster.Client{
+		Kubeconfig: cmp.Or(options.Kubeconfig, filepath.Join(options.Root, host.Profile.Kubeconfig)),
+		NodeName:   cmp.Or(options.NodeName, a.engine.NodeName()),
+	}
+	a.client = client
 
 	if err := a.engine.Adopt(ctx); err != nil {
 		klog.ErrorS(err, "Cannot adopt the first-boot config; the node will be updated like any other")
 	}
-	if err := a.engine.Settle(ctx); err != nil {
+	if err := a.engine.RunBeforeServices(ctx); err != nil {
 		klog.ErrorS(err, "Cannot finish an interrupted update yet")
 	}
 	if err := a.engine.Resize(ctx); err != nil {
 		klog.ErrorS(err, "Cannot size the kubelet's reservations anew; the earlier ones stay")
 	}
-	// The kubelet starts only after this, so nothing above may wait for it.
+	// The kubelet starts only after this, so nothing above may wait for the kubelet.
 	if _, err := daemon.SdNotify(false, daemon.SdNotifyReady); err != nil {
 		return err
 	}
-	a.loop(ctx)
+	a.loop(ctx, client)
 	return nil
 }
 
-// OpenHost returns this machine or, given a root, a simulated one.
-func OpenHost(root string) (*disk.Disk, system.System, error) {
-	if root != "" {
-		d, err := disk.Open(root)
-		return d, system.Simulated{Disk: d}, err
-	}
-	sys, err := system.NewSystemd()
+// newAgent returns an agent that has no client yet. Its watcher has to be closed.
+func newAgent(host Host) (*agent, error) {
+	engine, err := update.Open(host.Disk, host.System, host.Profile)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	d, err := disk.Open("/")
-	return d, sys, err
+	watcher, err := drift.NewWatcher(host.Disk)
+	if err != nil {
+		return nil, err
+	}
+	a := &agent{engine: engine, watcher: watcher, drifted: map[string]bool{}}
+	engine.BeforeReboot = a.reportReboot
+	return a, nil
 }
 
 // loop runs a pass when the Node or a managed file changes, and again after a failure.
-func (a *agent) loop(ctx context.Context) {
+func (a *agent) loop(ctx context.Context, client *cluster.Client) {
 	nodeChanged := make(chan struct{}, 1)
 	var watching sync.WaitGroup
 	defer watching.Wait()
 	watching.Go(func() {
-		a.awaitKubeconfig(ctx)
-		a.client.Watch(ctx, func() {
+		awaitKubeconfig(ctx, client)
+		client.Watch(ctx, func() {
 			select {
 			case nodeChanged <- struct{}{}:
 			default:
@@ -133,7 +143,8 @@ func (a *agent) loop(ctx context.Context) {
 			backoff = fresh
 		case <-retry:
 		}
-		retry, idle = nil, time.After(time.Second)
+		retry = nil
+		idle = time.After(time.Second)
 		if err := a.pass(ctx); err == nil {
 			backoff = fresh
 		} else if ctx.Err() == nil {
@@ -144,10 +155,10 @@ func (a *agent) loop(ctx context.Context) {
 }
 
 // awaitKubeconfig is for a host that has not joined its cluster yet.
-func (a *agent) awaitKubeconfig(ctx context.Context) {
+func awaitKubeconfig(ctx context.Context, client *cluster.Client) {
 	said := ""
 	_ = wait.PollUntilContextCancel(ctx, 500*time.Millisecond, true, func(context.Context) (bool, error) {
-		err := a.client.Ready()
+		err := client.Ready()
 		if err != nil && err.Error() != said {
 			said = err.Error()
 			klog.InfoS("Waiting for a usable kubeconfig", "cause", err)

@@ -13,6 +13,7 @@ import (
 
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
 	"github.com/laminate-project/laminate/pkg/base/version"
+	"github.com/laminate-project/laminate/pkg/node/protocol"
 )
 
 // maxAnnotation is the most bytes in a reason, and in a list of drifted paths.
@@ -33,12 +34,14 @@ func (a *agent) report(ctx context.Context, s status) error {
 	}
 	changes := map[string]string{
 		mcv1.AgentVersionAnnotation:     version.Version,
+		mcv1.CapabilitiesAnnotation:     protocol.OwnCapabilities(version.Version),
 		mcv1.UnsupportedAnnotation:      strings.Join(a.engine.Unsupported(ctx), ","),
 		mcv1.DriftAnnotation:            strings.Join(a.driftList(), ","),
 		mcv1.PostConfigActionAnnotation: "",
 	}
 	if s.state != "" {
-		changes[mcv1.StateAnnotation], changes[mcv1.LastAttemptAnnotation] = s.state, s.attempt
+		changes[mcv1.StateAnnotation] = s.state
+		changes[mcv1.LastAttemptAnnotation] = s.attempt
 		changes[mcv1.ReasonAnnotation] = strings.ToValidUTF8(s.reason, "")
 		changes[mcv1.CurrentConfigAnnotation] = a.engine.State().Current
 	}
@@ -51,10 +54,12 @@ func (a *agent) report(ctx context.Context, s status) error {
 	}
 	_, newState := changes[mcv1.StateAnnotation]
 	_, newAttempt := changes[mcv1.LastAttemptAnnotation]
+	// A state means nothing without its attempt, so neither is written alone.
 	if newState || newAttempt {
-		changes[mcv1.StateAnnotation], changes[mcv1.LastAttemptAnnotation] = s.state, s.attempt
+		changes[mcv1.StateAnnotation] = s.state
+		changes[mcv1.LastAttemptAnnotation] = s.attempt
 	}
-	// An answer to an earlier request must not pass for the answer to this one.
+	// The lastAppliedDrain of an earlier request must not pass for the answer to this request.
 	startsOver := s.state == mcv1.StateWorking && (newState || newAttempt) &&
 		strings.HasPrefix(a.annotations[mcv1.LastAppliedDrainAnnotation], mcv1.DrainPrefix)
 	if startsOver || strings.HasPrefix(changes[mcv1.DesiredDrainAnnotation], mcv1.DrainPrefix) {
@@ -70,15 +75,20 @@ func (a *agent) report(ctx context.Context, s status) error {
 // reportResult says how things stand while no update is in progress.
 func (a *agent) reportResult(ctx context.Context) error {
 	state := a.engine.State()
-	s := status{attempt: state.Result.Attempt, state: state.Result.State, reason: state.Result.Reason, drain: a.release()}
+	s := status{
+		attempt: state.Result.Attempt,
+		state:   state.Result.State,
+		reason:  state.Result.Reason,
+		drain:   a.uncordonRequest(),
+	}
 	if a.annotations[mcv1.DesiredConfigAnnotation] == "" && s.state == mcv1.StateDone {
 		s.attempt = mcv1.Attempt(a.annotations) // a new Node for a host that has a config
 	}
 	return a.report(ctx, s)
 }
 
-// release is the request that ends a drain, if one was asked for and the node is healthy.
-func (a *agent) release() string {
+// uncordonRequest is the desiredDrain that ends a drain, if one was asked for and the node is healthy.
+func (a *agent) uncordonRequest() string {
 	drained, asked := strings.CutPrefix(a.annotations[mcv1.DesiredDrainAnnotation], mcv1.DrainPrefix)
 	if state := a.engine.State(); asked && len(state.Result.Unhealthy) == 0 {
 		return mcv1.UncordonPrefix + cmp.Or(state.Current, drained)
@@ -99,18 +109,19 @@ func (a *agent) reportStuck(ctx context.Context, cause error) error {
 func (a *agent) reportReboot(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
-	if annotations, err := a.client.Annotate(ctx, map[string]string{mcv1.PostConfigActionAnnotation: mcv1.Rebooting}); err != nil {
+	annotations, err := a.client.Annotate(ctx, map[string]string{mcv1.PostConfigActionAnnotation: mcv1.Rebooting})
+	if err != nil {
 		klog.InfoS("Rebooting without having reported it", "cause", err)
-	} else {
-		a.annotations = annotations
+		return
 	}
+	a.annotations = annotations
 }
 
 // refreshDrift checks the paths that may have changed, and reports whether the set
 // of drifted ones did.
 func (a *agent) refreshDrift() bool {
 	before := slices.Sorted(maps.Keys(a.drifted))
-	// Those that had drifted are checked too: inotify may not yet have told of a repair.
+	// The paths that had drifted are checked too: inotify may not yet have told of a repair.
 	suspects := append(a.watcher.Suspects(slices.Collect(maps.Keys(a.engine.State().Paths))), before...)
 	clear(a.drifted)
 	for _, name := range a.engine.Drifted(suspects) {
@@ -120,7 +131,7 @@ func (a *agent) refreshDrift() bool {
 }
 
 // driftList names drifted paths as far as the annotation has room. A repair covers
-// just these, so that it costs what the controller has planned for.
+// just these paths, so that the repair costs what the controller has planned for.
 func (a *agent) driftList() []string {
 	var names []string
 	for name := range a.drifted {
@@ -130,7 +141,8 @@ func (a *agent) driftList() []string {
 	names = slices.Compact(names)
 	size := 0
 	for i, name := range names {
-		if size += len(name) + 1; size > maxAnnotation && i > 0 {
+		size += len(name) + 1
+		if size > maxAnnotation && i > 0 {
 			return names[:i]
 		}
 	}

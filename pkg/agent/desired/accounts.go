@@ -10,42 +10,52 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/laminate-project/laminate/pkg/agent/disk"
+	"github.com/laminate-project/laminate/pkg/agent/distro"
+	"github.com/laminate-project/laminate/pkg/agent/store"
 )
 
-type account struct {
-	id, group int
-	home      string
+const (
+	usersFile  = "/etc/passwd"
+	groupsFile = "/etc/group"
+)
+
+// accounts finds the host's users and groups, and lays out their SSH keys.
+type accounts struct {
+	files    *overlay
+	standIns distro.StandIns
 }
 
-// account finds a user in /etc/passwd, or a group in /etc/group.
-func (v *view) account(database, name string) account {
-	for line := range strings.Lines(string(v.read(database))) {
+// find looks a name up in usersFile or groupsFile.
+func (a accounts) find(database, name string) distro.Account {
+	for line := range strings.Lines(string(a.files.read(database))) {
+		// A group's line, or a damaged one, has fewer fields than are read here.
 		fields := append(strings.Split(strings.TrimSpace(line), ":"), make([]string, 5)...)
 		if id, err := strconv.Atoi(fields[2]); err == nil && fields[0] == name {
 			group, _ := strconv.Atoi(fields[3]) // a group has members there
-			return account{id, group, fields[5]}
+			return distro.Account{ID: id, Group: group, Home: fields[5]}
 		}
 	}
 	if name == "root" {
-		return account{home: "/root"}
+		return distro.Account{Home: "/root"}
 	}
-	if !v.Facts.Simulated {
-		v.fail("%s on this host has no entry %q; create it, or use one that exists", database, name)
+	account, found := a.standIns.Account(name)
+	if !found {
+		a.files.fail("%s on this host has no entry %q; create it, or use one that exists", database, name)
 	}
-	return account{os.Geteuid(), os.Getegid(), path.Join("/home", name)}
+	return account
 }
 
-// styled gives an entry the owner and mode that a config asks for.
-func (v *view) styled(entry disk.Entry, node ign.Node, mode *int) disk.Entry {
+// withAccess gives an entry the owner and mode that a config asks for.
+func (a accounts) withAccess(entry disk.Entry, asked ign.Node, mode *int) disk.Entry {
 	if mode != nil {
 		entry.Mode = uint32(*mode) & 0o7777
 	}
-	uid, gid := ptr.Deref(node.User.ID, entry.UID), ptr.Deref(node.Group.ID, entry.GID)
-	if name := ptr.Deref(node.User.Name, ""); name != "" {
-		uid = v.account("/etc/passwd", name).id
+	uid, gid := ptr.Deref(asked.User.ID, entry.UID), ptr.Deref(asked.Group.ID, entry.GID)
+	if name := ptr.Deref(asked.User.Name, ""); name != "" {
+		uid = a.find(usersFile, name).ID
 	}
-	if name := ptr.Deref(node.Group.Name, ""); name != "" {
-		gid = v.account("/etc/group", name).id
+	if name := ptr.Deref(asked.Group.Name, ""); name != "" {
+		gid = a.find(groupsFile, name).ID
 	}
 	return ownedBy(entry, uid, gid)
 }
@@ -57,14 +67,14 @@ func ownedBy(entry disk.Entry, uid, gid int) disk.Entry {
 	return entry
 }
 
-func (v *view) sshKeys(users []ign.PasswdUser) {
+func (a accounts) layOutSSHKeys(users []ign.PasswdUser) {
 	for _, user := range users {
 		if len(user.SSHAuthorizedKeys) == 0 {
 			continue
 		}
-		owner := v.account("/etc/passwd", user.Name)
-		name := v.keysFile(owner)
-		v.edit(name, ownedBy(disk.Owned(disk.File, 0o600), owner.id, owner.group), func(want *Want) {
+		owner := a.find(usersFile, user.Name)
+		blank := ownedBy(disk.Owned(disk.File, 0o600), owner.ID, owner.Group)
+		a.files.edit(a.keysFile(owner), blank, func(want *Want) {
 			if data := want.Written.Data; len(data) > 0 && data[len(data)-1] != '\n' {
 				want.append([]byte("\n"))
 			}
@@ -76,20 +86,18 @@ func (v *view) sshKeys(users []ign.PasswdUser) {
 }
 
 // keysFile is Ignition's fragment on a host that has one, and otherwise the file
-// that every sshd reads. It follows no link in the home directory, where the user
+// that every sshd reads. No link in the home directory is followed, since the user
 // could aim one at any file.
-func (v *view) keysFile(owner account) string {
-	home := v.follow(owner.home)
+func (a accounts) keysFile(owner distro.Account) string {
+	home := a.files.follow(owner.Home)
 	dir := path.Join(home, ".ssh")
 	for _, name := range []string{home, dir} {
-		if v.stat(name).Kind == disk.Absent {
-			v.putAs(name, name, ownedBy(disk.Owned(disk.Directory, 0o700), owner.id, owner.group))
-			want := v.wanted[name]
-			want.Parent = true
-			v.wanted[name] = want
+		if a.files.stat(name).Kind == disk.Absent {
+			private := ownedBy(disk.Owned(disk.Directory, 0o700), owner.ID, owner.Group)
+			a.files.put(name, Want{Managed: store.Managed{Written: private, Parent: true}})
 		}
 	}
-	if fragment := path.Join(dir, "authorized_keys.d/ignition"); v.stat(fragment).Kind == disk.File {
+	if fragment := path.Join(dir, "authorized_keys.d/ignition"); a.files.stat(fragment).Kind == disk.File {
 		return fragment
 	}
 	return path.Join(dir, "authorized_keys")

@@ -16,15 +16,20 @@ import (
 // linkDirs maps each [Install] setting to the suffix of the directory that it links from.
 var linkDirs = map[string]string{"WantedBy": ".wants", "RequiredBy": ".requires", "UpheldBy": ".upholds"}
 
-func (v *view) enable(name string, seen map[string]bool) {
+// enable makes the links of a unit's [Install] section, and of the units in its Also=.
+func (u units) enable(name string, seen map[string]bool) {
 	if seen[name] {
 		return
 	}
 	seen[name] = true
-	unit, file := v.unit(name), v.unitFile(name)
+	unit, file := u.settings(name), u.file(name)
 	if file == "" {
-		if file = path.Join("/usr/lib/systemd/system", name); !v.Facts.Simulated && len(seen) == 1 {
-			v.fail("unit %q cannot be enabled: this host does not have it, or masks it; give it contents, or mask: false", name)
+		file = path.Join("/usr/lib/systemd/system", name)
+		_, hasStandIn := u.standIns.Unit(name)
+		isFromAlso := len(seen) > 1
+		if !hasStandIn && !isFromAlso {
+			u.files.fail("unit %q cannot be enabled: this host does not have it, or masks it; "+
+				"give it contents, or mask: false", name)
 		}
 	}
 	suffix := path.Ext(name)
@@ -35,15 +40,15 @@ func (v *view) enable(name string, seen map[string]bool) {
 	expand := specifiers(name).Replace
 	for _, setting := range slices.Sorted(maps.Keys(linkDirs)) {
 		for _, target := range unit.Install(setting) {
-			v.unitLink(path.Join(rendered.UnitDir, expand(target)+linkDirs[setting], name), file)
+			u.link(path.Join(rendered.UnitDir, expand(target)+linkDirs[setting], name), file)
 		}
 	}
 	for _, alias := range unit.Install("Alias") {
 		alias = strings.Replace(expand(alias), "@"+suffix, "@"+instance+suffix, 1)
-		v.unitLink(path.Join(rendered.UnitDir, alias), file)
+		u.link(path.Join(rendered.UnitDir, alias), file)
 	}
 	for _, also := range unit.Install("Also") {
-		v.enable(expand(also), seen)
+		u.enable(expand(also), seen)
 	}
 }
 
@@ -51,33 +56,35 @@ func (v *view) enable(name string, seen map[string]bool) {
 func specifiers(unit string) *strings.Replacer {
 	stem := strings.TrimSuffix(unit, path.Ext(unit))
 	prefix, instance, _ := strings.Cut(stem, "@")
-	return strings.NewReplacer("%i", instance, "%p", prefix, "%j", prefix[strings.LastIndex(prefix, "-")+1:], "%n", unit, "%N", stem, "/", "-")
+	lastPart := prefix[strings.LastIndex(prefix, "-")+1:]
+	return strings.NewReplacer("%i", instance, "%p", prefix, "%j", lastPart, "%n", unit, "%N", stem, "/", "-")
 }
 
-// unitLink keeps what is there already: systemd goes by a link's name.
-func (v *view) unitLink(name, target string) {
-	if entry := v.stat(v.locate(name)); entry.Kind == disk.Link {
+// link keeps a link that is there already: systemd goes by a link's name.
+func (u units) link(name, target string) {
+	if entry := u.files.stat(u.files.locate(name)); entry.Kind == disk.Link {
 		target = entry.Target
 	} else if entry.Kind != disk.Absent {
 		return
 	}
-	v.link(ign.Node{Path: name}, target)
+	u.files.putLink(name, target)
 }
 
 // disabled returns the units that a config disables, with those of their Also=
 // that it does not enable.
-func (v *view) disabled(units []ign.Unit) map[string]bool {
+func (u units) disabled(list []ign.Unit) map[string]bool {
 	off, on := map[string]bool{}, map[string]bool{}
 	var pending []string
-	for _, unit := range units {
-		if on[unit.Name] = ptr.Deref(unit.Enabled, false); !ptr.Deref(unit.Enabled, true) {
+	for _, unit := range list {
+		on[unit.Name] = ptr.Deref(unit.Enabled, false)
+		if !ptr.Deref(unit.Enabled, true) {
 			pending = append(pending, unit.Name)
 		}
 	}
 	for ; len(pending) > 0; pending = pending[1:] {
 		if name := pending[0]; !off[name] && !on[name] {
 			off[name] = true
-			for _, also := range v.unit(name).Install("Also") {
+			for _, also := range u.settings(name).Install("Also") {
 				pending = append(pending, specifiers(name).Replace(also))
 			}
 		}
@@ -91,31 +98,35 @@ func (v *view) disabled(units []ign.Unit) map[string]bool {
 	return off
 }
 
-// disable removes the links that enable units or are their aliases. A template's go with its instances'.
-func (v *view) disable(off map[string]bool) {
+// disable removes the links that enable units or are their aliases. Disabling a template
+// disables its instances.
+func (u units) disable(off map[string]bool) {
 	if !slices.Contains(slices.Collect(maps.Values(off)), true) {
 		return
 	}
 	isOff := func(unit string) bool {
-		disabled, named := off[unit]
+		if disabled, named := off[unit]; named {
+			return disabled
+		}
 		names := unitNames(unit)
-		return disabled || !named && off[names[len(names)-1]]
+		template := names[len(names)-1]
+		return off[template]
 	}
 	remove := func(link string) {
-		if name := v.locate(link); v.stat(name).Kind == disk.Link {
-			delete(v.wanted, name) // another unit's Also= gives way
-			v.putAs(name, link, disk.Entry{})
+		if name := u.files.locate(link); u.files.stat(name).Kind == disk.Link {
+			delete(u.files.wanted, name) // another unit's Also= gives way
+			u.files.putAs(name, link, disk.Entry{})
 		}
 	}
-	for _, name := range v.list(rendered.UnitDir) {
+	for _, name := range u.files.list(rendered.UnitDir) {
 		entry := path.Join(rendered.UnitDir, name)
 		if slices.Contains(slices.Collect(maps.Values(linkDirs)), path.Ext(name)) {
-			for _, unit := range v.list(entry) {
+			for _, unit := range u.files.list(entry) {
 				if isOff(unit) {
 					remove(path.Join(entry, unit))
 				}
 			}
-		} else if target := path.Base(v.stat(v.locate(entry)).Target); target != name && off[target] {
+		} else if target := path.Base(u.files.stat(u.files.locate(entry)).Target); target != name && off[target] {
 			remove(entry)
 		}
 	}

@@ -16,8 +16,8 @@ import (
 // Provisioned returns the paths that Ignition wrote for a config, each with what
 // it holds now and an Original that leaves Ignition's work out.
 func (h Host) Provisioned(config *rendered.Config) (map[string]Want, error) {
-	v := h.view()
-	v.nodes(config, func(string) bool { return true })
+	d := h.draft()
+	d.paths.layOut(config, func(string) bool { return true })
 	// The image may have enabled its own units itself, and they must stay enabled.
 	units := slices.Clone(config.Units)
 	for i, unit := range units {
@@ -25,12 +25,12 @@ func (h Host) Provisioned(config *rendered.Config) (map[string]Want, error) {
 			units[i] = ign.Unit{Name: unit.Name, Mask: unit.Mask, Dropins: unit.Dropins}
 		}
 	}
-	v.units(units)
-	v.sshKeys(config.Users)
-	v.text(rendered.FirstBootFile, nil)
+	d.units.layOut(units)
+	d.accounts.layOutSSHKeys(config.Users)
+	d.files.putText(rendered.FirstBootFile, nil)
 
 	found := map[string]Want{}
-	for name, want := range v.wanted {
+	for name, want := range d.files.wanted {
 		present, original := want.Original, disk.Entry{}
 		if present.Kind == disk.Absent || want.Written.Kind == disk.Absent {
 			continue
@@ -44,7 +44,7 @@ func (h Host) Provisioned(config *rendered.Config) (map[string]Want, error) {
 		want.Original, want.Written = original, present
 		found[name] = want
 	}
-	dir := v.follow(path.Dir(rendered.FirstBootFile))
-	found[dir] = Want{Managed: store.Managed{Written: v.stat(dir), Parent: true}}
-	return found, v.err
+	dir := d.files.follow(path.Dir(rendered.FirstBootFile))
+	found[dir] = Want{Managed: store.Managed{Written: d.files.stat(dir), Parent: true}}
+	return found, d.files.err
 }

@@ -2,18 +2,14 @@ package desired
 
 import (
 	"cmp"
-	"context"
-	"encoding/json"
 	"path"
 	"strings"
 
-	"github.com/coreos/go-semver/semver"
-	jsonpatch "github.com/evanphx/json-patch/v5"
-	"sigs.k8s.io/yaml"
-
 	"github.com/laminate-project/laminate/pkg/agent/disk"
+	"github.com/laminate-project/laminate/pkg/agent/distro"
 	"github.com/laminate-project/laminate/pkg/agent/formats"
 	"github.com/laminate-project/laminate/pkg/agent/store"
+	"github.com/laminate-project/laminate/pkg/agent/system"
 	"github.com/laminate-project/laminate/pkg/config/kinds/kubelet"
 	"github.com/laminate-project/laminate/pkg/config/rendered"
 	"github.com/laminate-project/laminate/pkg/node/actions"
@@ -22,197 +18,135 @@ import (
 // sizingDropIn sorts just before rendered.KubeletFile, so explicit settings win.
 const sizingDropIn = "89-laminate-sizing.conf"
 
-var firstWithDropIns = semver.Version{Major: 1, Minor: 30}
-
-func (v *view) kubeletTakesDropIns(ctx context.Context) bool {
-	if v.Facts.Simulated {
-		return true
-	}
-	// Behind a wrapper, neither the version nor the flags can be known.
-	args := v.args(actions.Kubelet)
-	return len(args) > 0 && path.Base(args[0]) == "kubelet" && !v.System.Version(ctx, args[0]).LessThan(firstWithDropIns)
+// kubeletSetup lays out the kubelet's drop-ins and wiring.
+type kubeletSetup struct {
+	files   *overlay
+	paths   configPaths
+	host    distro.Host
+	profile distro.Kubelet
+	facts   system.Facts
 }
 
-func (v *view) kubelet(config *rendered.Config) {
-	if !config.HasKubeletSettings() {
+func (k kubeletSetup) layOut(config *rendered.Config) {
+	if len(actions.WiredDirs(actions.Kubelet, config)) == 0 {
 		return
 	}
-	dir := formats.Flag(v.args(actions.Kubelet), "config-dir")
+	dir := k.flag("config-dir")
 	if dir == "" {
-		dir = rendered.KubeletDir
-		data, err := v.unit(actions.Kubelet).KubeletDropIn(dir, v.environment)
-		if err != nil {
-			v.fail("unit %q: %w", actions.Kubelet, err)
-		}
-		v.put(v.locate(rendered.KubeletWiringFile), Want{Managed: store.Managed{
-			Written: plainFile(data), Source: rendered.KubeletWiringFile, Wires: actions.Kubelet,
-		}})
+		dir = k.profile.DropInDir
+		k.wire()
 	}
+	dir = path.Join("/", dir)
 	for _, file := range config.Files {
 		if rendered.IsKubeletDropIn(file.Path) {
-			v.file(path.Join("/", dir, strings.TrimPrefix(file.Path, rendered.KubeletDir)), file)
+			k.paths.file(path.Join(dir, strings.TrimPrefix(file.Path, rendered.KubeletDir)), file)
 		}
 	}
 	if config.AutoSizing() {
-		name := v.locate(path.Join("/", dir, sizingDropIn))
-		file := v.sizing()
+		name := k.files.locate(path.Join(dir, sizingDropIn))
+		file := sizingFor(k.facts)
 		// New reservations need a drain, which no plan would announce. See Resized.
-		if managed, found := v.Managed[name]; found {
+		if managed, found := k.files.managed[name]; found {
 			file = managed.Written
 		}
-		v.putAs(name, rendered.SizingFile, file)
+		k.files.putAs(name, rendered.SizingFile, file)
 	}
-	v.checkKubeletStarts()
+	k.checkStarts()
 }
 
-func (h Host) sizing() disk.Entry {
-	return plainFile(formats.Sizing(h.Facts.MemoryBytes, h.Facts.CPUs))
+func (k kubeletSetup) wire() {
+	if k.profile.Wire == nil {
+		k.files.fail("the kubelet reads no drop-ins; give it a --config-dir by hand")
+		return
+	}
+	file, err := k.profile.Wire(k.host, k.profile.DropInDir)
+	if err != nil {
+		k.files.note(err)
+		return
+	}
+	putWiring(k.files, file, store.Managed{Source: rendered.KubeletWiringFile, Wires: actions.Kubelet.Service()})
 }
 
-// Resized returns the sizing drop-in, if the host's size now asks for another, with what
-// it should hold. An error means that the kubelet would not start with that.
+func (k kubeletSetup) flag(name string) string {
+	return formats.Flag(k.profile.CommandLine(k.host), name)
+}
+
+func (k kubeletSetup) settings() formats.Settings {
+	return kubeletSettings(k.files, k.profile.CommandLine(k.host))
+}
+
+func (k kubeletSetup) rootDir() string { return cmp.Or(k.flag("root-dir"), k.profile.RootDir) }
+
+// maxPods is zero if it is not set.
+func (k kubeletSetup) maxPods() int64 {
+	limit, _ := k.settings()["maxPods"].(float64)
+	return int64(limit)
+}
+
+func (k kubeletSetup) checkStarts() {
+	for _, conflict := range kubelet.Conflicts(k.settings()) {
+		k.files.fail("the kubelet would not start with this host's settings (%s): %s",
+			strings.Join(conflict.Keys, ", "), conflict.Message)
+	}
+}
+
+func sizingFor(facts system.Facts) disk.Entry {
+	return plainFile(formats.Sizing(facts.MemoryBytes, facts.CPUs))
+}
+
+// Resized returns the sizing drop-in and its new contents, if the host's size has changed.
+// An error means that the kubelet would not start with the new contents.
 func (h Host) Resized() (name string, file disk.Entry, err error) {
+	file = sizingFor(h.Facts)
 	for name, managed := range h.Managed {
-		if managed.Source == rendered.SizingFile && isKubeletSettings(name, managed) && managed.Written.Sum != h.sizing().Sum {
-			v := h.liveKubelet()
-			managed.Written = h.sizing()
-			v.want(name, Want{Managed: managed})
-			v.checkKubeletStarts()
-			return name, managed.Written, v.err
+		isSizing := managed.Source == rendered.SizingFile && isKubeletSettings(name, managed)
+		if isSizing && managed.Written.Sum != file.Sum {
+			live := h.liveKubelet()
+			managed.Written = file
+			live.files.want(name, Want{Managed: managed})
+			live.checkStarts()
+			return name, file, live.files.err
 		}
 	}
 	return "", disk.Entry{}, nil
 }
 
-func (v *view) checkKubeletStarts() {
-	for _, conflict := range kubelet.Conflicts(v.kubeletSettings(v.args(actions.Kubelet))) {
-		v.fail("the kubelet would not start with this host's settings (%s): %s", strings.Join(conflict.Keys, ", "), conflict.Message)
-	}
-}
-
-// live is a view of the files as they are now.
-func (h Host) live() *view {
-	h.Managed = nil
-	return h.view()
-}
-
 // KubeletRootDir is where the kubelet keeps its state.
-func (h Host) KubeletRootDir() string {
-	return cmp.Or(formats.Flag(h.live().args(actions.Kubelet), "root-dir"), "/var/lib/kubelet")
-}
+func (h Host) KubeletRootDir() string { return h.live().kubelet.rootDir() }
 
-// ShedsPods reports whether the layout lowers maxPods below the number of pods on the
-// host. A restarted kubelet would fail the excess, with no regard for disruption budgets.
-func (l Layout) ShedsPods() bool {
-	now := l.view.live()
-	limit := l.view.maxPods()
-	return limit < now.maxPods() && len(now.list(path.Join(l.view.KubeletRootDir(), "pods"))) > limit
-}
-
-func (v *view) maxPods() int {
-	limit, _ := v.kubeletSettings(v.args(actions.Kubelet))["maxPods"].(float64)
-	return cmp.Or(int(limit), rendered.DefaultMaxPods)
+// NeedsDrainForPods reports whether the host runs more pods than the layout's maxPods
+// allows, so that the planned actions need a drain first.
+func (l Layout) NeedsDrainForPods(planned []actions.Action) bool {
+	now := l.host.live().kubelet
+	limit, drainsAbove := actions.MaxPodsDrain(planned, now.maxPods(), l.kubelet.maxPods())
+	if !drainsAbove {
+		return false
+	}
+	pods := now.files.list(path.Join(now.rootDir(), "pods"))
+	return int64(len(pods)) > limit
 }
 
 // KubeletHealthz is where the kubelet will answer, if anywhere. Files that cannot be
 // read are left out, since the kubelet then shows by itself that it is not well.
-func (h Host) KubeletHealthz() string {
-	v := h.live()
-	return formats.HealthzURL(v.kubeletSettings(v.args(actions.Kubelet)))
-}
-
-// liveKubelet is live, with Laminate's kubelet settings marked as wanted.
-func (h Host) liveKubelet() *view {
-	v := h.live()
-	for name, managed := range h.Managed {
-		if isKubeletSettings(name, managed) {
-			managed.Written = v.load(name)
-			v.want(name, Want{Managed: managed})
-		}
-	}
-	return v
-}
+func (h Host) KubeletHealthz() string { return h.Profile.Kubelet.Healthz(h.live().kubelet.settings()) }
 
 // CheckKubelet reports if a kubelet that runs with args has not got Laminate's settings.
 func (h Host) CheckKubelet(args []string) error {
-	v := h.liveKubelet()
-	if len(v.wanted) > 0 && args != nil {
-		v.kubeletSettings(args)
+	files := h.liveKubelet().files
+	if len(files.wanted) > 0 && args != nil {
+		kubeletSettings(files, args)
 	}
-	return v.err
+	return files.err
 }
 
-func isKubeletSettings(name string, managed store.Managed) bool {
-	if managed.Source == rendered.SizingFile {
-		return path.Base(name) == sizingDropIn
-	}
-	return managed.Written.Kind == disk.File && (rendered.IsKubeletDropIn(name) || rendered.IsKubeletDropIn(managed.Source))
-}
-
-func (v *view) kubeletSettings(args []string) formats.Settings {
-	all, ours := []byte("{}"), []byte("{}")
-	if main := formats.Flag(args, "config"); main != "" && len(v.read(main)) > 0 {
-		all = v.withMainDefaults(v.mergeKubeletFile(all, main))
-	}
-	read := map[string]bool{}
-	if dir := formats.Flag(args, "config-dir"); dir != "" {
-		for _, name := range v.dropInsBeneath(v.follow(dir)) {
-			all, read[name] = v.mergeKubeletFile(all, name), true
-			if want, found := v.wanted[name]; found && isKubeletSettings(name, want.Managed) {
-				ours = v.mergeKubeletFile(ours, name)
-			}
+// liveKubelet is the kubelet as it is now, with Laminate's drop-ins marked as wanted.
+func (h Host) liveKubelet() kubeletSetup {
+	live := h.live().kubelet
+	for name, managed := range h.Managed {
+		if isKubeletSettings(name, managed) {
+			managed.Written = live.files.load(name)
+			live.files.want(name, Want{Managed: managed})
 		}
 	}
-	for name, want := range v.wanted {
-		if isKubeletSettings(name, want.Managed) && want.Written.Kind == disk.File && !read[name] {
-			v.fail("the kubelet does not read %q; check for a --config-dir in its unit's drop-ins and environment files", name)
-		}
-	}
-	var effective, wanted formats.Settings
-	v.note(json.Unmarshal(all, &effective))
-	v.note(json.Unmarshal(ours, &wanted))
-	if key := formats.Overridden(wanted, effective); key != "" {
-		v.fail("a later drop-in of this host's overrides the kubelet setting %q; remove the setting from one of them", key)
-	}
-	flags := formats.ApplyFlags(effective, args)
-	if key := formats.Overridden(wanted, effective); key != "" {
-		top, _, _ := strings.Cut(key, ".")
-		v.fail("the kubelet's flag %s overrides the setting %q; remove the flag from this host", cmp.Or(flags[key], flags[top]), key)
-	}
-	return effective
-}
-
-func (v *view) withMainDefaults(main []byte) []byte {
-	var settings formats.Settings
-	v.note(json.Unmarshal(main, &settings))
-	patch, err := json.Marshal(formats.MainDefaults(settings))
-	v.note(err)
-	merged, err := jsonpatch.MergePatch(main, patch)
-	v.note(err)
-	return merged
-}
-
-// dropInsBeneath lists files in the order in which the kubelet walks them.
-func (v *view) dropInsBeneath(dir string) (files []string) {
-	for _, name := range v.list(dir) {
-		if name = path.Join(dir, name); v.stat(name).Kind == disk.Directory {
-			files = append(files, v.dropInsBeneath(name)...)
-		} else if strings.HasSuffix(name, ".conf") {
-			files = append(files, name)
-		}
-	}
-	return files
-}
-
-func (v *view) mergeKubeletFile(base []byte, name string) []byte {
-	var settings formats.Settings
-	patch, err := yaml.YAMLToJSON(v.read(name))
-	if err == nil && json.Unmarshal(patch, &settings) == nil && formats.Overridden(kubelet.Header, settings) == "" {
-		merged, err := jsonpatch.MergePatch(base, patch)
-		if err == nil {
-			return merged
-		}
-	}
-	v.fail("the kubelet would not start: %q is not YAML with apiVersion %s and kind %s", name, kubelet.Header["apiVersion"], kubelet.Header["kind"])
-	return base
+	return live
 }

@@ -10,10 +10,9 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/laminate-project/laminate/pkg/agent/disk"
+	"github.com/laminate-project/laminate/pkg/agent/distro"
 	"github.com/laminate-project/laminate/pkg/agent/formats"
 	"github.com/laminate-project/laminate/pkg/config/rendered"
-	"github.com/laminate-project/laminate/pkg/node/actions"
-	"github.com/laminate-project/laminate/templates"
 )
 
 const devNull = "/dev/null"
@@ -24,35 +23,41 @@ var unitDirs = []string{
 	"/usr/local/lib/systemd/system", "/usr/lib/systemd/system", "/lib/systemd/system",
 }
 
-// units lays out enablement as plain links, in place of running systemctl enable,
-// so that it is planned, undone and watched like any other path.
-func (v *view) units(units []ign.Unit) {
-	for _, unit := range units {
+// units reads systemd's units as systemd would, and lays out those of a config.
+type units struct {
+	files    *overlay
+	standIns distro.StandIns
+}
+
+// layOut lays out enablement as plain links, in place of running systemctl enable,
+// so that enablement is planned, undone and watched like any other path.
+func (u units) layOut(list []ign.Unit) {
+	for _, unit := range list {
 		name := path.Join(rendered.UnitDir, unit.Name)
 		switch {
 		case ptr.Deref(unit.Mask, false):
-			v.link(ign.Node{Path: name}, devNull)
+			u.files.putLink(name, devNull)
 		case ptr.Deref(unit.Contents, "") != "":
-			v.text(name, []byte(*unit.Contents))
-		case unit.Mask != nil && v.masks(name):
-			v.putAs(v.locate(name), name, disk.Entry{})
+			u.files.putText(name, []byte(*unit.Contents))
+		case unit.Mask != nil && u.masks(name):
+			u.files.putAs(u.files.locate(name), name, disk.Entry{})
 		}
 		for _, dropIn := range unit.Dropins {
 			if dropIn.Contents != nil {
-				v.text(path.Join(name+".d", dropIn.Name), []byte(*dropIn.Contents))
+				u.files.putText(path.Join(name+".d", dropIn.Name), []byte(*dropIn.Contents))
 			}
 		}
 	}
-	for _, unit := range units {
+	for _, unit := range list {
 		if ptr.Deref(unit.Enabled, false) && !ptr.Deref(unit.Mask, false) {
-			v.enable(unit.Name, map[string]bool{})
+			u.enable(unit.Name, map[string]bool{})
 		}
 	}
-	v.disable(v.disabled(units))
+	u.disable(u.disabled(list))
 }
 
-func (v *view) masks(name string) bool {
-	entry := v.stat(v.locate(name))
+func (u units) masks(name string) bool {
+	entry := u.files.stat(u.files.locate(name))
 	return entry.Kind == disk.Link && entry.Target == devNull
 }
 
@@ -64,13 +69,15 @@ func unitNames(unit string) []string {
 	return []string{unit}
 }
 
-// unitFile is the path of a unit's file, or empty if it has none or is masked.
-func (v *view) unitFile(unit string) string {
+// file is the path of a unit's file, or empty if it has none or is masked.
+func (u units) file(unit string) string {
 	for _, name := range unitNames(unit) {
 		for _, dir := range unitDirs {
-			if file := path.Join(dir, name); v.masks(file) {
+			file := path.Join(dir, name)
+			if u.masks(file) {
 				return ""
-			} else if v.stat(v.follow(file)).Kind == disk.File {
+			}
+			if u.files.stat(u.files.follow(file)).Kind == disk.File {
 				return file
 			}
 		}
@@ -90,43 +97,30 @@ func dropInDirs(unit string) (dirs []string) {
 	return dirs
 }
 
-// args is a service's command line.
-func (v *view) args(service string) []string { return v.unit(service).Args(v.environment) }
-
-func (v *view) environment(pattern string) (files [][]byte) {
-	for _, name := range v.glob(pattern) {
-		files = append(files, v.read(name))
-	}
-	return files
-}
-
-// unit returns a unit's settings with its drop-ins', or nil if it has no file.
-func (v *view) unit(name string) formats.Unit {
+// settings returns a unit's settings with its drop-ins', or nil if it has no file.
+func (u units) settings(name string) formats.Unit {
 	var files [][]byte
-	switch file := v.unitFile(name); {
-	case file != "":
-		files = append(files, v.read(file))
-	case !v.Facts.Simulated:
+	if file := u.file(name); file != "" {
+		files = append(files, u.files.read(file))
+	} else if text, found := u.standIns.Unit(name); found {
+		files = append(files, text)
+	} else {
 		return nil
-	case name == actions.Kubelet:
-		files = append(files, []byte(templates.SimulatedKubeletUnit))
-	default:
-		files = append(files, []byte("[Install]\nWantedBy=multi-user.target\n"))
 	}
 	dropIns := map[string]string{}
 	for _, dir := range slices.Backward(dropInDirs(name)) {
-		for _, dropIn := range v.list(dir) {
+		for _, dropIn := range u.files.list(dir) {
 			dropIns[dropIn] = path.Join(dir, dropIn)
 		}
 	}
 	for _, dropIn := range slices.Sorted(maps.Keys(dropIns)) {
 		if strings.HasSuffix(dropIn, ".conf") && !strings.HasPrefix(dropIn, ".") {
-			files = append(files, v.read(dropIns[dropIn]))
+			files = append(files, u.files.read(dropIns[dropIn]))
 		}
 	}
 	unit, err := formats.ParseUnit(files...)
 	if err != nil {
-		v.fail("unit %q: %w", name, err)
+		u.files.fail("unit %q: %w", name, err)
 	}
 	return unit
 }

@@ -14,7 +14,14 @@ import (
 type Environment func(pattern string) [][]byte
 
 // specifiers has those that are the same for every system service. The others stay as written.
-var specifiers = strings.NewReplacer("%%", "%", "%E", "/etc", "%S", "/var/lib", "%t", "/run", "%L", "/var/log", "%C", "/var/cache")
+var specifiers = strings.NewReplacer(
+	"%%", "%",
+	"%C", "/var/cache",
+	"%E", "/etc",
+	"%L", "/var/log",
+	"%S", "/var/lib",
+	"%t", "/run",
+)
 
 // variableInWord leaves out $NAME, which systemd expands only as a whole word.
 var variableInWord = regexp.MustCompile(`\$\$|\$\{[^}]*\}`)
@@ -29,7 +36,8 @@ func (u Unit) Args(environment Environment) (args []string) {
 	}
 	variables := u.variables(environment)
 	for _, word := range words {
-		switch word = specifiers.Replace(word); {
+		word = specifiers.Replace(word)
+		switch {
 		case strings.Contains(prefixes, ":"):
 			args = append(args, word)
 		case strings.HasPrefix(word, "$") && !strings.HasPrefix(word, "${") && !strings.HasPrefix(word, "$$"):
@@ -89,19 +97,23 @@ var quoteAssignment = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\r"
 // KubeletDropIn returns a unit drop-in that adds --config-dir to the command, and
 // is proven to change nothing else about it.
 //
-// It extends kubeadm's variable where it can, which leaves later changes of the
+// It extends one of the unit's variables where it can, which leaves later changes of the
 // command line and the environment files in force.
-func (u Unit) KubeletDropIn(dir string, environment Environment) ([]byte, error) {
-	const variable = "KUBELET_CONFIG_ARGS"
-	flag, before := "--config-dir="+dir, u.Args(environment)
+func (u Unit) KubeletDropIn(dir, variable string, environment Environment) ([]byte, error) {
+	flag := "--config-dir=" + dir
+	extended := quoteAssignment.Replace(strings.TrimSpace(u.inline()[variable] + " " + flag))
+	before := u.Args(environment)
 	for _, settings := range []string{
-		`Environment="` + variable + "=" + quoteAssignment.Replace(strings.TrimSpace(u.inline()[variable]+" "+flag)) + "\"\n",
+		`Environment="` + variable + "=" + extended + "\"\n",
 		"ExecStart=\nExecStart=" + u.execStart() + " " + flag + "\n",
 	} {
 		file := []byte(templates.KubeletWiring + settings)
 		added, err := ParseUnit(file)
+		if err != nil {
+			continue
+		}
 		after := slices.Concat(u, added).Args(environment)
-		if at := slices.Index(after, flag); err == nil && at > 0 && slices.Equal(slices.Delete(after, at, at+1), before) {
+		if at := slices.Index(after, flag); at > 0 && slices.Equal(slices.Concat(after[:at], after[at+1:]), before) {
 			return file, nil
 		}
 	}

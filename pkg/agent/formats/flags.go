@@ -37,9 +37,11 @@ func parseFlags(args []string) (flags []flag) {
 		if !flagName.MatchString(arg) {
 			continue
 		}
-		name, value, joined := strings.Cut(strings.TrimLeft(shortVerbosity.ReplaceAllString(arg, "v=$1"), "-"), "=")
-		if !joined {
-			if value = "true"; i+1 < len(args) && !flagName.MatchString(args[i+1]) {
+		arg = shortVerbosity.ReplaceAllString(arg, "v=$1")
+		name, value, hasValue := strings.Cut(strings.TrimLeft(arg, "-"), "=")
+		if !hasValue {
+			value = "true"
+			if i+1 < len(args) && !flagName.MatchString(args[i+1]) {
 				value = args[i+1]
 			}
 		}
@@ -69,12 +71,13 @@ func ApplyFlags(settings Settings, args []string) map[string]string {
 		if origins[key] != "" || key == "featureGates" {
 			value = joined(settings[key], value)
 		}
-		// It fails if a file has a scalar where the kubelet wants an object, and then so does the kubelet.
+		// Setting the key fails if a file has a scalar in place of an object. So does the kubelet then.
 		if unstructured.SetNestedField(settings, value, strings.Split(key, ".")...) == nil {
 			origins[key] = "--" + flag.name
 		}
 	}
-	if signals, _ := settings["evictionHard"].(Settings); origins["evictionHard"] != "" && signals["memory.available"] == nil {
+	signals, _ := settings["evictionHard"].(Settings)
+	if origins["evictionHard"] != "" && signals["memory.available"] == nil {
 		signals["memory.available"] = signalOff
 	}
 	return origins
@@ -102,8 +105,8 @@ func flagValue(key, text string) any {
 			list = append(list, item)
 		}
 		return list
-	case "cpuManagerPolicyOptions", "evictionHard", "evictionMinimumReclaim", "evictionSoft", "evictionSoftGracePeriod",
-		"kubeReserved", "qosReserved", "systemReserved", "topologyManagerPolicyOptions":
+	case "cpuManagerPolicyOptions", "evictionHard", "evictionMinimumReclaim", "evictionSoft",
+		"evictionSoftGracePeriod", "kubeReserved", "qosReserved", "systemReserved", "topologyManagerPolicyOptions":
 		return pairs(text)
 	case "featureGates":
 		gates := pairs(text)

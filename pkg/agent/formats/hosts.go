@@ -127,12 +127,13 @@ func CertificateHosts(dir string, names []string) Hosts {
 }
 
 // Over lays generated hosts over what the host itself has for a registry, since
-// containerd reads one file and nothing else. own gives that for any registry.
+// containerd reads one file and nothing else. own gives the host's settings for any registry.
 func (h Hosts) Over(registry string, own func(registry string) Hosts) (merged Hosts) {
 	beneath := own(registry)
 	reach := func(e Endpoint) Endpoint {
 		known := own(e.host()).Server
-		if i := slices.IndexFunc(beneath.Mirrors, func(mirror Endpoint) bool { return mirror.host() == e.host() }); i >= 0 {
+		sameHost := func(mirror Endpoint) bool { return mirror.host() == e.host() }
+		if i := slices.IndexFunc(beneath.Mirrors, sameHost); i >= 0 {
 			known = beneath.Mirrors[i]
 		}
 		return e.reachedLike(known)
@@ -159,11 +160,12 @@ func (h Hosts) Over(registry string, own func(registry string) Hosts) (merged Ho
 func (e Endpoint) gain(other Endpoint) {
 	ours, _ := e.Settings["capabilities"].([]any)
 	theirs, _ := other.Settings["capabilities"].([]any)
-	if len(theirs) == 0 { // that means all
+	if len(theirs) == 0 { // an empty list means all
 		delete(e.Settings, "capabilities")
 		return
 	}
-	e.Settings["capabilities"] = slices.Concat(ours, slices.DeleteFunc(slices.Clone(theirs), func(name any) bool { return slices.Contains(ours, name) }))
+	gained := slices.DeleteFunc(slices.Clone(theirs), func(name any) bool { return slices.Contains(ours, name) })
+	e.Settings["capabilities"] = slices.Concat(ours, gained)
 }
 
 // reachedLike takes over the scheme, certificates and headers of another endpoint on the same host.

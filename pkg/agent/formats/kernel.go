@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/kballard/go-shellquote"
@@ -20,7 +19,8 @@ func GRUBDefaults(arguments []string) ([]byte, error) {
 	var words []string
 	for _, argument := range arguments {
 		if strings.ContainsAny(argument, "'\\\t\n\r\x00") {
-			return nil, errors.New("GRUB cannot pass on a kernel argument with a single quote, a backslash, a tab or a line break")
+			return nil, errors.New("GRUB cannot pass on a kernel argument with " +
+				"a single quote, a backslash, a tab or a line break")
 		}
 		// GRUB puts double quotes back around a word with spaces.
 		word := strings.ReplaceAll(argument, `"`, "")
@@ -49,8 +49,11 @@ var grubbyWord = regexp.MustCompile(`^[A-Za-z0-9_.,:=@-]+$|^[A-Za-z0-9_.,:=@-]+=
 // CheckForGrubby refuses arguments that grubby would mangle. One that breaks its sed
 // expression leaves the boot entry with no arguments at all.
 func CheckForGrubby(arguments []string) error {
-	if at := slices.IndexFunc(arguments, func(argument string) bool { return !grubbyWord.MatchString(argument) }); at >= 0 {
-		return fmt.Errorf("grubby cannot pass on kernel argument %d, which has a space, one of ' \\ $ & * ? [ or, before its last =, other punctuation such as /", at+1)
+	for i, argument := range arguments {
+		if !grubbyWord.MatchString(argument) {
+			return fmt.Errorf("grubby cannot pass on kernel argument %d, which has a space, "+
+				"one of ' \\ $ & * ? [ or, before its last =, other punctuation such as /", i+1)
+		}
 	}
 	return nil
 }

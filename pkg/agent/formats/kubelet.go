@@ -25,7 +25,8 @@ func MainDefaults(main Settings) Settings {
 	if pulls, _ := main["maxParallelImagePulls"].(float64); pulls > 1 && main["serializeImagePulls"] == nil {
 		patch["serializeImagePulls"] = false
 	}
-	if signals, set := main["evictionHard"].(Settings); set && signals["memory.available"] == nil && main["mergeDefaultEvictionSettings"] != true {
+	signals, hasSignals := main["evictionHard"].(Settings)
+	if hasSignals && signals["memory.available"] == nil && main["mergeDefaultEvictionSettings"] != true {
 		patch["evictionHard"] = Settings{"memory.available": signalOff}
 	}
 	return patch
@@ -70,6 +71,13 @@ func Sizing(memoryBytes uint64, cpus int) []byte {
 		memory = 1 + 0.06*(gib-8)
 	}
 	milliCPU := max(500, (60+12*(cpus-1)+5)/10*10)
-	return fmt.Appendf(nil, "apiVersion: %s\nkind: %s\nsystemReserved:\n  cpu: %dm\n  ephemeral-storage: 1Gi\n  memory: %dGi\n",
-		kubelet.Header["apiVersion"], kubelet.Header["kind"], milliCPU, int(math.Floor(memory+0.5+1e-9)))
+	roundedGiB := int(math.Floor(memory + 0.5 + 1e-9))
+	const dropIn = `apiVersion: %s
+kind: %s
+systemReserved:
+  cpu: %dm
+  ephemeral-storage: 1Gi
+  memory: %dGi
+`
+	return fmt.Appendf(nil, dropIn, kubelet.Header["apiVersion"], kubelet.Header["kind"], milliCPU, roundedGiB)
 }

@@ -95,16 +95,19 @@ func (r Registries) covering(name string) (table TOML, rest string) {
 // would hide nothing.
 func (r Registries) Over(own Registries) ([]byte, error) {
 	var tables []TOML
-	changed, byLocation := false, map[string]TOML{}
+	changed := false
+	byLocation := map[string]TOML{}
 	for _, prefix := range slices.Sorted(maps.Keys(r)) {
 		table := own.carryInto(r[prefix], prefix)
 		changed = changed || !reflect.DeepEqual(table, Registries{}.carryInto(r[prefix], prefix))
 		location := cmp.Or(table.place("location"), prefix)
 		if other := byLocation[location]; other != nil && other.access() != table.access() {
-			return nil, fmt.Errorf("this host leads %s and %s to one location, where CRI-O cannot take different blocked or insecure settings; "+
+			return nil, fmt.Errorf("this host leads %s and %s to one location, "+
+				"where CRI-O cannot take different blocked or insecure settings; "+
 				"make their mirror sets and the host's tables agree", other["prefix"], prefix)
 		}
-		tables, byLocation[location] = append(tables, table), table
+		tables = append(tables, table)
+		byLocation[location] = table
 	}
 	if !changed {
 		return nil, nil
@@ -136,7 +139,9 @@ func (r Registries) carryInto(generated TOML, prefix string) TOML {
 		mirrors = append(mirrors, mirror)
 	}
 	delete(table, "mirror-by-digest-only")
-	maps.DeleteFunc(table, func(key string, value any) bool { return value == false && (key == "blocked" || key == "insecure") })
+	maps.DeleteFunc(table, func(key string, value any) bool {
+		return value == false && (key == "blocked" || key == "insecure")
+	})
 	if len(mirrors) > 0 {
 		table["mirror"] = mirrors
 	}

@@ -48,7 +48,7 @@ func joinedLines(text string) (lines []string) {
 	for line := range strings.SplitSeq(lineEnds.Replace(strings.TrimPrefix(text, byteOrderMark))+"\n", "\n") {
 		switch start := strings.TrimLeft(line, blanks); {
 		case strings.HasPrefix(start, "#") || strings.HasPrefix(start, ";"):
-		case (len(line)-len(strings.TrimRight(line, `\`)))%2 == 1:
+		case isContinued(line):
 			pending.WriteString(line[:len(line)-1] + " ")
 		default:
 			lines = append(lines, strings.Trim(pending.String()+line, blanks))
@@ -58,14 +58,22 @@ func joinedLines(text string) (lines []string) {
 	return lines
 }
 
+// isContinued reports whether a line ends in a backslash that is not itself escaped.
+func isContinued(line string) bool {
+	backslashes := len(line) - len(strings.TrimRight(line, `\`))
+	return backslashes%2 == 1
+}
+
 // values lists the values of a setting. An empty one resets the list.
 func (u Unit) values(section, name string) (values []string) {
 	for _, s := range u {
 		if s.section != section || s.name != name {
 			continue
 		}
-		if values = append(values, s.value); s.value == "" {
+		if s.value == "" {
 			values = nil
+		} else {
+			values = append(values, s.value)
 		}
 	}
 	return values
@@ -103,7 +111,8 @@ func (s syntax) split(text string) (words []string) {
 				part, quote = "", c
 			case c == '\\':
 				var known bool
-				if part, rest, known = s.unescape(text); !known && s == assignments {
+				part, rest, known = s.unescape(text)
+				if !known && s == assignments {
 					return words
 				}
 			}
@@ -165,6 +174,7 @@ func parseEnvironment(data []byte, variables map[string]string) {
 		for _, piece := range quotedPieces.FindAllStringSubmatch(group("quoted"), -1) {
 			value.WriteString(piece[1] + quotedEscape.Replace(piece[2]))
 		}
-		variables[strings.TrimRight(group("name"), blanks)] = value.String() + plainEscape.ReplaceAllString(group("plain"), "$1")
+		value.WriteString(plainEscape.ReplaceAllString(group("plain"), "$1"))
+		variables[strings.TrimRight(group("name"), blanks)] = value.String()
 	}
 }

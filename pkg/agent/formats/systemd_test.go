@@ -18,6 +18,8 @@ ExecStart=/usr/bin/kubelet $KUBELET_KUBECONFIG_ARGS \
   $KUBELET_CONFIG_ARGS $KUBELET_EXTRA_ARGS --v=${LEVEL}
 `
 
+const variable = "KUBELET_CONFIG_ARGS"
+
 func holding(text string) formats.Environment {
 	return func(string) [][]byte { return [][]byte{[]byte(text)} }
 }
@@ -72,13 +74,13 @@ func TestKubeletGetsItsFlagAndKeepsTheOthers(t *testing.T) {
 		{"ExecStart=\r\nExecStart=/usr/bin/kubelet --kubeconfig=/k \\\r\n# --old \\\r\n --new\r\n", "", "--new --config-dir=/d"},
 	} {
 		own := []byte(kubeadmUnit + c.dropIn)
-		ours, err := parseUnit(t, own).KubeletDropIn("/d", holding(c.environment))
+		ours, err := parseUnit(t, own).KubeletDropIn("/d", variable, holding(c.environment))
 		got := strings.Join(parseUnit(t, own, ours).Args(holding(c.environment)), " ")
 		if got != "/usr/bin/kubelet --kubeconfig=/k "+c.want || err != nil {
 			t.Errorf("got %s (%v), want %s", got, err, c.want)
 		}
 	}
-	if _, err := parseUnit(t, []byte("[Service]\nExecStart=/kubelet 'open")).KubeletDropIn("/d", holding("")); err == nil {
+	if _, err := parseUnit(t, []byte("[Service]\nExecStart=/kubelet 'open")).KubeletDropIn("/d", variable, holding("")); err == nil {
 		t.Error("a flag that would land within quotes was not refused")
 	}
 }
@@ -96,7 +98,7 @@ func FuzzKubeletUnit(f *testing.F) {
 		unit.Install("WantedBy")
 		before := unit.Args(holding(text))
 		formats.ApplyFlags(formats.Settings{}, before)
-		dropIn, err := unit.KubeletDropIn("/d", holding(text))
+		dropIn, err := unit.KubeletDropIn("/d", variable, holding(text))
 		if err != nil || formats.Flag(before, "config-dir") != "" {
 			return
 		}

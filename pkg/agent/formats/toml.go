@@ -91,7 +91,8 @@ func scan(data []byte, visit func(key []string, node *unstable.Node, keyEnd int)
 		}
 		key, keyEnd := slices.Clone(table), 0
 		for parts := node.Key(); parts.Next(); {
-			key, keyEnd = append(key, string(parts.Node().Data)), end(parts.Node())
+			key = append(key, string(parts.Node().Data))
+			keyEnd = end(parts.Node())
 		}
 		if node.Kind != unstable.KeyValue {
 			table = key

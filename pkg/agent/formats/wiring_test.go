@@ -15,6 +15,8 @@ const (
 	hostsDir = "/etc/containerd/certs.d"
 )
 
+var editor = formats.ContainerdEditor{DropInDir: "/etc/containerd/conf.d"}
+
 var containerdFiles = []string{
 	"",
 	"# no line end",
@@ -32,10 +34,10 @@ func wire(data []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if data, err = formats.AddImport(data); err != nil {
+	if data, err = editor.AddImport(data); err != nil {
 		return nil, err
 	}
-	return formats.SetHostsDir(data, settings.MigratedRegistryKey(), hostsDir)
+	return editor.SetHostsDir(data, settings.MigratedRegistryKey(), hostsDir)
 }
 
 func TestContainerdFilesAreWired(t *testing.T) {
@@ -45,7 +47,7 @@ func TestContainerdFilesAreWired(t *testing.T) {
 			t.Fatalf("%q: %v", text, err)
 		}
 		settings, _ := formats.ParseTOML(wired)
-		if imports := settings.Imports(); imports[len(imports)-1] != formats.ImportGlob || settings.Table(settings.MigratedRegistryKey()...)["config_path"] != hostsDir {
+		if imports := settings.Imports(); imports[len(imports)-1] != editor.ImportGlob() || settings.Table(settings.MigratedRegistryKey()...)["config_path"] != hostsDir {
 			t.Errorf("not wired:\n%s", wired)
 		}
 	}
@@ -57,7 +59,7 @@ func TestUnwireSparesWhatTheAdminBuiltOnIt(t *testing.T) {
 		t.Fatal(err)
 	}
 	edited := strings.Replace(string(wired), "\n]", "\n, 'b']", 1) + "own = 1\n"
-	settings, _ := formats.ParseTOML(formats.Unwire([]byte(edited)))
+	settings, _ := formats.ParseTOML(editor.Unwire([]byte(edited)))
 	if got := fmt.Sprint(settings.Imports(), settings.Table(settings.MigratedRegistryKey()...)); got != "[a b] map[own:1]" {
 		t.Errorf("got %s", got)
 	}
@@ -68,7 +70,7 @@ func TestUnwireAfterSavingWithCRLF(t *testing.T) {
 	for _, text := range containerdFiles {
 		original := []byte(strings.ReplaceAll(text, "\r", ""))
 		wired, err := wire(original)
-		if got := formats.Unwire(crlf(wired)); err != nil || !bytes.Equal(got, crlf(original)) {
+		if got := editor.Unwire(crlf(wired)); err != nil || !bytes.Equal(got, crlf(original)) {
 			t.Errorf("%q came back as %q: %v", crlf(original), got, err)
 		}
 	}
@@ -79,12 +81,12 @@ func FuzzContainerdEdits(f *testing.F) {
 		f.Add([]byte(text))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		original := formats.Unwire(data)
+		original := editor.Unwire(data)
 		wired, err := wire(data)
 		if err != nil {
 			return
 		}
-		if got := formats.Unwire(wired); !bytes.Equal(got, original) {
+		if got := editor.Unwire(wired); !bytes.Equal(got, original) {
 			t.Fatalf("%q came back as %q", original, got)
 		}
 		before, _ := formats.ParseTOML(data)

@@ -16,7 +16,6 @@ import (
 
 	"github.com/laminate-project/laminate/pkg/agent/disk"
 	"github.com/laminate-project/laminate/pkg/agent/system"
-	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
 	"github.com/laminate-project/laminate/pkg/config/rendered"
 	"github.com/laminate-project/laminate/pkg/node/actions"
 	"github.com/laminate-project/laminate/templates"
@@ -70,7 +69,7 @@ func (h Host) load(s slot) (Release, error) {
 	return Release{program.Data, unit.Data}, errors.Join(errProgram, errUnit)
 }
 
-// store writes the program last, as it is what says that the slot is filled.
+// store writes the program last, since the program is what shows that the slot is filled.
 func (h Host) store(ctx context.Context, s slot, r Release) error {
 	for _, file := range []struct {
 		name string
@@ -78,7 +77,8 @@ func (h Host) store(ctx context.Context, s slot, r Release) error {
 		mode fs.FileMode
 	}{{s.unit, r.Unit, 0o644}, {s.program, r.Program, 0o755}} {
 		if err := h.create(file.name, func(outside string) error {
-			return renameio.WriteFile(outside, file.data, file.mode, renameio.WithTempDir(filepath.Dir(outside)), renameio.WithStaticPermissions(file.mode))
+			return renameio.WriteFile(outside, file.data, file.mode,
+				renameio.WithTempDir(filepath.Dir(outside)), renameio.WithStaticPermissions(file.mode))
 		}); err != nil {
 			return err
 		}
@@ -112,9 +112,9 @@ func (h Host) delete(names ...string) error {
 }
 
 func (h Host) reloadUnits(ctx context.Context) error {
-	return h.System.Do(ctx, actions.Action{Type: mcv1.ActionDaemonReload})
+	return h.System.Do(ctx, actions.DaemonReload)
 }
 
 func (h Host) restart(ctx context.Context) error {
-	return h.System.Do(ctx, actions.Action{Type: mcv1.ActionRestart, Unit: templates.AgentUnitName})
+	return h.System.Do(ctx, actions.RestartOf(templates.AgentUnitName))
 }

@@ -24,12 +24,14 @@ func (h Host) Install(ctx context.Context, next Release) error {
 	if err := h.enable(); err != nil {
 		return err
 	}
-	// A fallback that is already there is from a trial that was cut short, and is still the last good agent.
-	if len(fallback.Program) == 0 && present.equal(next) && h.System.Running(ctx, templates.AgentUnitName) {
+	// A fallback that is already there is from a trial that was cut short. It is still the last good agent.
+	trialWasCut := len(fallback.Program) > 0
+	if !trialWasCut && present.equal(next) && h.System.Running(ctx, templates.AgentUnitName) {
 		klog.InfoS("The agent is up to date")
 		return nil
 	}
-	if len(fallback.Program) == 0 && len(present.Program) > 0 && len(present.Unit) > 0 && !present.equal(next) {
+	isInstalled := len(present.Program) > 0 && len(present.Unit) > 0
+	if !trialWasCut && isInstalled && !present.equal(next) {
 		fallback = present
 		if err := h.store(ctx, previous, fallback); err != nil {
 			return err
@@ -47,7 +49,8 @@ func (h Host) Install(ctx context.Context, next Release) error {
 	if err := h.start(context.WithoutCancel(ctx), fallback); err != nil {
 		return fmt.Errorf("the new agent did not start: %w; nor did the previous one: %w", failure, err)
 	}
-	return errors.Join(fmt.Errorf("the new agent did not start, so the previous one runs again: %w", failure), h.delete(previous.program, previous.unit))
+	failure = fmt.Errorf("the new agent did not start, so the previous one runs again: %w", failure)
+	return errors.Join(failure, h.delete(previous.program, previous.unit))
 }
 
 func (h Host) enable() error {

@@ -177,7 +177,7 @@ func TestUninstall(t *testing.T) {
 		"a configured host":     {state: configured, refusal: "--keep-config"},
 		"a config that is kept": {state: configured, config: KeepConfig, kept: true},
 		"an overwritten edit":   {edit: true, kept: true},
-		"an update in progress": {state: store.State{Update: &store.Update{Steps: []actions.Action{{Type: "Verify"}}}}, config: KeepConfig, refusal: "in the middle"},
+		"an update in progress": {state: store.State{Update: &store.Update{Steps: []store.Step{{Action: actions.Action{Type: "Verify"}}}}}, config: KeepConfig, refusal: "in the middle"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			h := newHost(t)

@@ -18,7 +18,7 @@ import (
 // Config says what Uninstall does about a host that still has config.
 type Config int
 
-// What it can do.
+// The choices.
 const (
 	RefuseConfig Config = iota
 	// KeepConfig leaves the files, which from then on count as the host's own.
@@ -38,7 +38,8 @@ func (h Host) Uninstall(ctx context.Context, config Config) error {
 		return err
 	}
 	precious, err := h.checkState(config)
-	if lock.Close(); err != nil { // an update began just now
+	lock.Close()
+	if err != nil { // an update began between the first check and the stop
 		return errors.Join(err, h.restart(ctx))
 	}
 	if err := h.delete(enableLink, active.unit); err != nil {
@@ -73,11 +74,13 @@ func (h Host) checkState(config Config) (precious bool, err error) {
 	case err != nil:
 		return false, err
 	case state.Update != nil:
-		return false, fmt.Errorf("the agent is in the middle of its update to %s; try again when that has ended", state.Update.Target)
+		return false, fmt.Errorf("the agent is in the middle of its update to %s; try again when that has ended",
+			state.Update.Target)
 	}
 	configured := len(state.Paths) > 0 || !rendered.IsBlank(state.Current)
 	if configured && config != KeepConfig {
-		return false, fmt.Errorf("the host still runs %s; roll out an empty config first, or pass --keep-config", state.Current)
+		return false, fmt.Errorf("the host still runs %s; roll out an empty config first, or pass --keep-config",
+			state.Current)
 	}
 	edits, err := saved.HasEdits()
 	return configured || edits, err

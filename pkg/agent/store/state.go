@@ -1,6 +1,9 @@
 package store
 
 import (
+	"cmp"
+	"encoding/json"
+
 	"github.com/laminate-project/laminate/pkg/agent/disk"
 	"github.com/laminate-project/laminate/pkg/node/actions"
 )
@@ -34,8 +37,10 @@ type Managed struct {
 	Shared bool `json:"shared,omitempty"`
 	// Appended is the sum of the text that was appended to a shared file.
 	Appended string `json:"appended,omitempty"`
-	// Wires is the service that this file points at Laminate's settings.
+	// Wires is the Service name of the component that this file points at Laminate's settings.
 	Wires string `json:"wires,omitempty"`
+	// FromProfile marks a file of containerd's wiring that the host's profile gave whole.
+	FromProfile bool `json:"fromProfile,omitempty"`
 	// Parent marks a directory that was made only to hold something else.
 	Parent bool `json:"parent,omitempty"`
 }
@@ -56,8 +61,8 @@ type Update struct {
 	Target  string  `json:"target"`
 	Writes  []Write `json:"writes,omitempty"`
 	// Steps are each safe to repeat. Next is the first that is not known to be done.
-	Steps []actions.Action `json:"steps"`
-	Next  int              `json:"next,omitempty"`
+	Steps []Step `json:"steps"`
+	Next  int    `json:"next,omitempty"`
 	// Verify lists the services that must be healthy afterwards, Running those that
 	// ran before, and Optional those that may not exist.
 	Verify   []string `json:"verify,omitempty"`
@@ -66,8 +71,43 @@ type Update struct {
 	// Boot is the boot in which the update began, RebootFrom the one that it left.
 	Boot       string `json:"boot,omitempty"`
 	RebootFrom string `json:"rebootFrom,omitempty"`
-	// Failure, once set, turns the update into its rollback.
+	// Failure says why the update is being rolled back. See Direction.
 	Failure string `json:"failure,omitempty"`
+}
+
+// Direction is the way in which an update is going.
+type Direction int
+
+// The directions.
+const (
+	// Forward leads to the update's target.
+	Forward Direction = iota
+	// Backward is the rollback, and leads to the current config.
+	Backward
+)
+
+// Direction is stored as the presence of a Failure.
+func (u Update) Direction() Direction {
+	if u.Failure == "" {
+		return Forward
+	}
+	return Backward
+}
+
+// TurnedBack returns the update as its own rollback, about to run the first of some steps.
+func (u Update) TurnedBack(cause error, steps []Step) Update {
+	u.Failure = cmp.Or(cause.Error(), "an unknown error")
+	u.Steps = steps
+	u.Next = 0
+	u.RebootFrom = ""
+	return u
+}
+
+// Step is an action of an update, with the host's own unit in place of a component.
+type Step struct {
+	actions.Action
+	// Saved is what the step's undo needs to know of the host. It is stored before the step acts.
+	Saved json.RawMessage `json:"saved,omitempty"`
 }
 
 // Write is the change of one path, and what undoes it.

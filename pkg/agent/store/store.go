@@ -1,5 +1,5 @@
 // Package store keeps the agent's state on the host: one state file, the rendered
-// configs that it names, and file contents by their sum.
+// configs that it names, and file contents by their sum. It writes only in the agent's directory.
 package store
 
 import (
@@ -11,7 +11,6 @@ import (
 	"slices"
 
 	"github.com/laminate-project/laminate/pkg/agent/disk"
-	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
 	"github.com/laminate-project/laminate/pkg/config/rendered"
 )
 
@@ -37,11 +36,22 @@ func (s Store) Load() (State, error) {
 	}
 	var state State
 	err = json.Unmarshal(file.Data, &state)
-	switch name := s.Disk.Outside(s.path(stateFile)); {
-	case state.Format > Format:
-		return State{}, fmt.Errorf("%s has format %d, and this agent knows up to %d; run a newer agent", name, state.Format, Format)
-	case err != nil || state.Format < 1 || state.Update != nil && state.Update.Next >= len(state.Update.Steps):
+	name := s.Disk.Outside(s.path(stateFile))
+	if state.Format > Format {
+		return State{}, fmt.Errorf("%s has format %d, and this agent knows up to %d; run a newer agent",
+			name, state.Format, Format)
+	}
+	update := state.Update
+	hasNoNextStep := update != nil && (update.Next < 0 || update.Next >= len(update.Steps))
+	if err != nil || state.Format < 1 || hasNoNextStep {
 		return State{}, fmt.Errorf("%s is damaged; restore it from a backup", name)
+	}
+	if update != nil {
+		for _, step := range update.Steps {
+			if _, err := step.Traits(); err != nil {
+				return State{}, fmt.Errorf("%s has an update with an %w; run a newer agent", name, err)
+			}
+		}
 	}
 	return state, nil
 }
@@ -89,30 +99,9 @@ func (s Store) Blob(sum string) ([]byte, error) {
 	return file.Data, err
 }
 
-// Rendered is a rendered config whose hash has been checked.
-type Rendered struct {
-	Name   string
-	Config *rendered.Config
-	// JSON is the MachineConfig, as it was received.
-	JSON []byte
-}
-
-// Parse opens a rendered MachineConfig.
-func Parse(data []byte) (*Rendered, error) {
-	var object mcv1.MachineConfig
-	if json.Unmarshal(data, &object) != nil {
-		return nil, errors.New("not a MachineConfig in JSON")
-	}
-	config, err := rendered.Open(&object)
-	if err != nil {
-		return nil, err
-	}
-	return &Rendered{Name: object.Name, Config: config, JSON: data}, nil
-}
-
 // PutConfig keeps a rendered config, for use without the API server.
-func (s Store) PutConfig(rendered *Rendered) error {
-	return s.putOnce(s.path(configDir, rendered.Name), rendered.JSON)
+func (s Store) PutConfig(config *Rendered) error {
+	return s.putOnce(s.path(configDir, config.Name), config.JSON)
 }
 
 // Config returns a kept config. The empty name is that of the empty config.
@@ -124,11 +113,11 @@ func (s Store) Config(name string) (*Rendered, error) {
 	if err != nil {
 		return nil, err
 	}
-	rendered, err := Parse(file.Data)
+	config, err := Parse(file.Data)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", s.path(configDir, name), err)
 	}
-	return rendered, nil
+	return config, nil
 }
 
 // KeepEdit saves, for good, a hand-edited file that is about to be overwritten.
@@ -153,7 +142,9 @@ func (s Store) Release() error { return s.Disk.Discard(s.path(reserveFile)) }
 func (s Store) Collect(state State) error {
 	used := map[string]bool{state.Current: true}
 	for _, managed := range state.Paths {
-		used[managed.Original.Sum], used[managed.Written.Sum], used[managed.Appended] = true, true, true
+		for _, sum := range []string{managed.Original.Sum, managed.Written.Sum, managed.Appended} {
+			used[sum] = true
+		}
 	}
 	errs := []error{s.Release(), s.Disk.Sweep(s.path(stateFile))}
 	for _, dir := range []string{blobDir, configDir} {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"os/exec"
 	"slices"
 	"strings"
 	"time"
@@ -17,9 +16,9 @@ import (
 // A kubelet's graceful node shutdown can hold a reboot up for a long time.
 const rebootDeadline = time.Hour
 
-func bootTool() string {
+func (s *Systemd) bootTool() string {
 	for _, tool := range []string{Grubby, UpdateGRUB} {
-		if _, err := exec.LookPath(tool); err == nil {
+		if _, err := s.lookPath(tool); err == nil {
 			return tool
 		}
 	}
@@ -27,11 +26,11 @@ func bootTool() string {
 }
 
 // NextKernelArguments asks grubby. update-grub keeps the host's arguments by itself.
-func (*Systemd) NextKernelArguments(ctx context.Context) ([]string, error) {
-	if bootTool() != Grubby {
+func (s *Systemd) NextKernelArguments(ctx context.Context) ([]string, error) {
+	if s.bootTool() != Grubby {
 		return nil, nil
 	}
-	output, err := run(ctx, "", Grubby, "--info=DEFAULT")
+	output, err := s.run(ctx, "", Grubby, "--info=DEFAULT")
 	for line := range strings.Lines(output) {
 		if value, found := strings.CutPrefix(strings.TrimSpace(line), `args="`); found {
 			return rendered.SplitKernelArguments(strings.TrimSuffix(value, `"`)), nil
@@ -40,21 +39,24 @@ func (*Systemd) NextKernelArguments(ctx context.Context) ([]string, error) {
 	return nil, err
 }
 
-// SetKernelArguments runs the boot tool. For update-grub they are already in a file.
-func (*Systemd) SetKernelArguments(ctx context.Context, change KernelArguments) (err error) {
-	if bootTool() == Grubby {
-		_, err = run(ctx, "", Grubby, grubbyArgs(change)...)
+// SetKernelArguments runs the boot tool. For update-grub the arguments are already in a file.
+func (s *Systemd) SetKernelArguments(ctx context.Context, change KernelArguments) (err error) {
+	if s.bootTool() == Grubby {
+		_, err = s.run(ctx, "", Grubby, grubbyArgs(change)...)
 	} else {
-		_, err = run(ctx, "", UpdateGRUB)
+		_, err = s.run(ctx, "", UpdateGRUB)
 	}
-	unix.Sync() // neither waits for the disk
+	unix.Sync() // neither tool waits for the disk
 	return err
 }
 
 // grubbyArgs works by key, as grubby does: it drops every argument with a key that
 // is added or removed, so the host's own under those keys are added again.
 func grubbyArgs(change KernelArguments) []string {
-	key := func(argument string) string { name, _, _ := strings.Cut(argument, "="); return name }
+	key := func(argument string) string {
+		name, _, _ := strings.Cut(argument, "=")
+		return name
+	}
 	var keys, added []string
 	for _, argument := range slices.Concat(change.Old, change.New) {
 		if !slices.Contains(keys, key(argument)) {
@@ -67,7 +69,8 @@ func grubbyArgs(change KernelArguments) []string {
 		}
 	}
 	args := []string{"--update-kernel=ALL", "--remove-args=" + strings.Join(keys, " ")}
-	if added = append(added, change.New...); len(added) > 0 {
+	added = append(added, change.New...)
+	if len(added) > 0 {
 		args = append(args, "--args="+strings.Join(added, " "))
 	}
 	return args
@@ -81,9 +84,10 @@ func (*Systemd) Boot() (string, []string, error) {
 }
 
 // Reboot waits for the shutdown to end the agent.
-func (*Systemd) Reboot(ctx context.Context) error {
+func (s *Systemd) Reboot(ctx context.Context) error {
 	// The shutdown may kill systemctl before it has heard that all is well.
-	err, patience := systemctl(ctx, "reboot"), rebootDeadline
+	err := s.systemctl(ctx, "reboot")
+	patience := rebootDeadline
 	if err != nil {
 		patience = 5 * time.Minute
 	}

@@ -2,18 +2,13 @@ package system
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
-	"os/exec"
 	"regexp"
-	"slices"
 	"strconv"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
-
-	"github.com/laminate-project/laminate/pkg/node/actions"
 )
 
 const (
@@ -22,9 +17,6 @@ const (
 	// A kubelet may exit once or twice at boot while its runtime comes up.
 	maxCrashes = 3
 )
-
-// NodeServices are those that a node cannot work without, of which it has some.
-var NodeServices = []string{actions.Containerd, actions.CRIO, actions.Kubelet}
 
 // streak follows one service's health over time.
 type streak struct {
@@ -40,7 +32,8 @@ func (s *streak) observe(state status, answers bool, now time.Time) (problem str
 	if s.firstRestarts == nil {
 		s.firstRestarts = &restarts
 	}
-	finished := state["ActiveState"] == "inactive" && state["Result"] == "success" && !slices.Contains(NodeServices, s.Unit)
+	finished := state["ActiveState"] == "inactive" && state["Result"] == "success" && !s.StaysUp
+	isNewProcess := !finished && s.invocation != state["InvocationID"]
 	switch {
 	case restarts-*s.firstRestarts >= maxCrashes:
 		return "it keeps exiting", true
@@ -52,8 +45,9 @@ func (s *streak) observe(state status, answers bool, now time.Time) (problem str
 	case !answers:
 		s.since = time.Time{}
 		return s.Healthz + " does not answer", false
-	case s.since.IsZero() || !finished && s.invocation != state["InvocationID"]:
-		s.since, s.invocation = now, state["InvocationID"]
+	case s.since.IsZero() || isNewProcess:
+		s.since = now
+		s.invocation = state["InvocationID"]
 	}
 	if now.Sub(s.since) < healthyFor {
 		return "it does not stay up", false
@@ -74,9 +68,11 @@ func (s *Systemd) AwaitHealthy(ctx context.Context, services []Service) error {
 		unhealthy = nil
 		for i := range streaks {
 			streak := &streaks[i]
-			state, _ := show(ctx, streak.Unit) // no answer counts as not active
-			if problem, final := streak.observe(state, answers(ctx, streak.Healthz), time.Now()); problem != "" {
-				culprit, unhealthy = streak.Unit, fmt.Errorf("%s is not healthy: %s", streak.Unit, problem)
+			state, _ := s.show(ctx, streak.Unit) // no answer counts as not active
+			problem, final := streak.observe(state, answers(ctx, streak.Healthz), time.Now())
+			if problem != "" {
+				culprit = streak.Unit
+				unhealthy = fmt.Errorf("%s is not healthy: %s", streak.Unit, problem)
 				if final {
 					return false, unhealthy
 				}
@@ -87,10 +83,15 @@ func (s *Systemd) AwaitHealthy(ctx context.Context, services []Service) error {
 	if unhealthy != nil {
 		return s.explain(ctx, culprit, unhealthy)
 	}
-	if err == nil && slices.Contains(services, Service{Unit: actions.Containerd}) {
-		return checkCRI(ctx)
+	if err != nil {
+		return err
 	}
-	return err
+	for _, service := range services {
+		if err := s.checkCRI(ctx, service); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // The transport is bare, so that no proxy is asked about this host.
@@ -112,16 +113,20 @@ func answers(ctx context.Context, url string) bool {
 	return response.StatusCode == http.StatusOK
 }
 
-var failedCRIPlugin = regexp.MustCompile(`(?m)^(io\.containerd\.grpc\.v1\s+cri|io\.containerd\.cri\.v1)\s.*\serror\s*$`)
+var failedCRIPlugin = regexp.MustCompile(
+	`(?m)^(io\.containerd\.grpc\.v1\s+cri|io\.containerd\.cri\.v1)\s.*\serror\s*$`)
 
 // checkCRI is needed because containerd stays up when its CRI plugin rejects a config.
-func checkCRI(ctx context.Context) error {
-	if _, missing := exec.LookPath("ctr"); missing != nil {
+func (s *Systemd) checkCRI(ctx context.Context, service Service) error {
+	if len(service.ListPlugins) == 0 {
 		return nil
 	}
-	// ctr also fails where containerd has another socket, which says nothing of its health.
-	if plugins, _ := run(ctx, "", "ctr", "plugins", "ls"); failedCRIPlugin.MatchString(plugins) {
-		return errors.New("containerd.service is not healthy: its CRI plugin did not load; see journalctl -u containerd.service on the node")
+	// The command also fails where it is not installed, or where containerd has another
+	// socket. Neither says anything of containerd's health.
+	plugins, _ := s.run(ctx, "", service.ListPlugins[0], service.ListPlugins[1:]...)
+	if failedCRIPlugin.MatchString(plugins) {
+		return fmt.Errorf("%[1]s is not healthy: its CRI plugin did not load; see journalctl -u %[1]s on the node",
+			service.Unit)
 	}
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/coreos/go-semver/semver"
 
 	"github.com/laminate-project/laminate/pkg/agent/disk"
+	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
 	"github.com/laminate-project/laminate/pkg/node/actions"
 )
 
@@ -81,7 +82,7 @@ func (s Simulated) changeBoot(line string, change func(*simulatedBoot)) error {
 
 // Facts are the same on every simulated host.
 func (Simulated) Facts() Facts {
-	return Facts{Simulated: true, BootTool: "simulated", MemoryBytes: 32 << 30, CPUs: 8}
+	return Facts{BootTool: "simulated", MemoryBytes: 32 << 30, CPUs: 8}
 }
 
 // Version is that of a kubelet with drop-ins, and of containerd 1.x, whose imports
@@ -93,12 +94,25 @@ func (Simulated) Version(context.Context, string) semver.Version {
 // Running holds for every unit.
 func (Simulated) Running(context.Context, string) bool { return true }
 
+// StartedBeforeAgent holds for no unit: a simulated host boots in the right order.
+func (Simulated) StartedBeforeAgent(context.Context, string) bool { return false }
+
 // CommandLine is never known.
 func (Simulated) CommandLine(context.Context, string) []string { return nil }
 
 // Do records the action.
 func (s Simulated) Do(_ context.Context, action actions.Action) error {
-	return s.record(action.String())
+	if _, err := action.Traits(); err != nil {
+		return err
+	}
+	switch action.Type {
+	case mcv1.ActionDaemonReload, mcv1.ActionReload, mcv1.ActionRestart:
+		return s.record(action.String())
+	case actions.ActionClearKubeletState:
+		return s.record(actions.Action{Type: action.Type}.String())
+	default:
+		return notForServices(action)
+	}
 }
 
 // Stop records the action.
@@ -137,7 +151,8 @@ func (Simulated) NextKernelArguments(context.Context) ([]string, error) { return
 
 // SetKernelArguments records those of the next boot.
 func (s Simulated) SetKernelArguments(_ context.Context, change KernelArguments) error {
-	return s.changeBoot("kernel-arguments "+strings.Join(change.New, " "), func(b *simulatedBoot) { b.Next = change.New })
+	line := "kernel-arguments " + strings.Join(change.New, " ")
+	return s.changeBoot(line, func(boot *simulatedBoot) { boot.Next = change.New })
 }
 
 // Boot counts reboots.
@@ -148,5 +163,8 @@ func (s Simulated) Boot() (string, []string, error) {
 
 // Reboot returns at once, in the next boot.
 func (s Simulated) Reboot(context.Context) error {
-	return s.changeBoot("reboot", func(b *simulatedBoot) { b.Count, b.Arguments = b.Count+1, b.Next })
+	return s.changeBoot("reboot", func(boot *simulatedBoot) {
+		boot.Count++
+		boot.Arguments = boot.Next
+	})
 }

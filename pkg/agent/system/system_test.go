@@ -6,8 +6,6 @@ import (
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/laminate-project/laminate/pkg/node/actions"
 )
 
 func TestHealthNeedsOneProcessForTenSeconds(t *testing.T) {
@@ -18,15 +16,15 @@ func TestHealthNeedsOneProcessForTenSeconds(t *testing.T) {
 		answers    bool
 		want       string
 	}{
-		{"too soon", actions.Kubelet, []string{"active a 0", "active a 0"}, true, "it does not stay up false"},
-		{"healthy", actions.Kubelet, []string{"active a 7", "active a 7", "active a 7"}, true, " false"},
-		{"a new process starts over", actions.Kubelet, []string{"active a 0", "active a 0", "active b 1"}, true, "it does not stay up false"},
-		{"a crash loop", actions.Kubelet, []string{"active a 0", "activating b 1", "active d 3"}, true, "it keeps exiting true"},
-		{"silent", actions.Kubelet, []string{"active a 0", "active a 0", "active a 0"}, false, "url does not answer false"},
-		{"a kubelet may not finish", actions.Kubelet, []string{"inactive a 0", "inactive a 0", "inactive a 0"}, true, "it is inactive () false"},
+		{"too soon", "kubelet.service", []string{"active a 0", "active a 0"}, true, "it does not stay up false"},
+		{"healthy", "kubelet.service", []string{"active a 7", "active a 7", "active a 7"}, true, " false"},
+		{"a new process starts over", "kubelet.service", []string{"active a 0", "active a 0", "active b 1"}, true, "it does not stay up false"},
+		{"a crash loop", "kubelet.service", []string{"active a 0", "activating b 1", "active d 3"}, true, "it keeps exiting true"},
+		{"silent", "kubelet.service", []string{"active a 0", "active a 0", "active a 0"}, false, "url does not answer false"},
+		{"a kubelet may not finish", "kubelet.service", []string{"inactive a 0", "inactive a 0", "inactive a 0"}, true, "it is inactive () false"},
 		{"a oneshot may", "a.service", []string{"inactive a 0", "inactive a 0", "inactive a 0"}, true, " false"},
 	} {
-		s, got := streak{Service: Service{c.unit, "url"}}, ""
+		s, got := streak{Service: Service{Unit: c.unit, Healthz: "url", StaysUp: c.unit == "kubelet.service"}}, ""
 		for i, look := range c.looks {
 			fields := strings.Fields(look)
 			state := status{"ActiveState": fields[0], "InvocationID": fields[1], "NRestarts": fields[2], "Result": "success"}

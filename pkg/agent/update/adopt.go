@@ -14,7 +14,7 @@ import (
 
 // Adopt begins an update that takes over what Ignition wrote at first boot, on a
 // host that has no config yet. It adds missing wiring, and restarts a service only
-// if that started too early to see it.
+// if the service started too early to see the wiring.
 func (e *Engine) Adopt(ctx context.Context) error {
 	if e.state.Current != "" || e.state.Update != nil {
 		return nil
@@ -36,22 +36,28 @@ func (e *Engine) Adopt(ctx context.Context) error {
 			return err
 		}
 	}
-	p := &Prepared{target: first, update: store.Update{Target: first.Name}, blobs: map[string][]byte{}}
-	rewired, err := e.planWrites(ctx, p, nil)
+	layout, err := e.host(e.state.Paths).Build(ctx, first.Config)
 	if err != nil {
 		return err
 	}
-	e.planSteps(ctx, &p.update, slices.DeleteFunc(actions.Order(rewired), func(action actions.Action) bool {
-		// A simulated host stands for one that boots in the right order.
-		return action.Unit != "" && (e.system.Facts().Simulated || !e.system.Running(ctx, action.Unit))
-	}), false)
+	p := newPrepared("", first)
+	rewiring, err := e.planWrites(p, layout, nil)
+	if err != nil {
+		return err
+	}
+	rewiring = slices.DeleteFunc(rewiring, func(action actions.Action) bool {
+		return action.Unit != "" && !e.system.StartedBeforeAgent(ctx, e.profile.Unit(action.Unit))
+	})
+	if err := e.planSteps(ctx, &p.update, rewiring); err != nil {
+		return err
+	}
 	return e.Begin(ctx, p)
 }
 
-// claim records Ignition's paths as Laminate's. It is saved by itself, so that they
-// are never taken for the host's originals even if the rest cannot be done.
-func (e *Engine) claim(ctx context.Context, rendered *store.Rendered) error {
-	found, err := e.host(nil).Provisioned(rendered.Config)
+// claim records Ignition's paths as Laminate's. The record is saved by itself, so that the
+// paths are never taken for the host's originals even if the rest cannot be done.
+func (e *Engine) claim(ctx context.Context, first *store.Rendered) error {
+	found, err := e.host(nil).Provisioned(first.Config)
 	if err != nil {
 		return err
 	}
@@ -60,9 +66,9 @@ func (e *Engine) claim(ctx context.Context, rendered *store.Rendered) error {
 		return err
 	}
 	next.HostKernelArguments = slices.DeleteFunc(next.HostKernelArguments, func(argument string) bool {
-		return slices.Contains(kernelArguments(rendered), argument)
+		return slices.Contains(kernelArguments(first), argument)
 	})
-	p := &Prepared{blobs: map[string][]byte{}}
+	p := newPrepared("", first)
 	for _, name := range slices.Sorted(maps.Keys(found)) {
 		want := found[name]
 		p.add(store.Write{Path: name, Record: &want.Managed}, want)

@@ -2,13 +2,11 @@ package update
 
 import (
 	"context"
-	"slices"
 
-	"github.com/laminate-project/laminate/pkg/agent/store"
-	"github.com/laminate-project/laminate/pkg/config/rendered"
+	"github.com/laminate-project/laminate/pkg/node/actions"
 )
 
-// Begin saves a prepared update, after which Run must see it through. If it
+// Begin saves a prepared update, after which Run must see the update through. If Begin
 // fails, the host is as it was.
 func (e *Engine) Begin(ctx context.Context, p *Prepared) error {
 	next, u := e.state, p.update
@@ -17,8 +15,8 @@ func (e *Engine) Begin(ctx context.Context, p *Prepared) error {
 	if u.Boot, _, err = e.system.Boot(); err != nil {
 		return err
 	}
-	if current := e.configs[next.Current]; slices.Contains(u.Steps, setKernelArguments) && len(current.Config.KernelArguments) == 0 {
-		if next.HostKernelArguments, err = e.system.NextKernelArguments(ctx); err != nil {
+	if hasStep(u.Steps, actions.ActionSetKernelArguments) {
+		if next.HostKernelArguments, err = e.hostKernelArguments(ctx); err != nil {
 			return err
 		}
 	}
@@ -30,10 +28,10 @@ func (e *Engine) Begin(ctx context.Context, p *Prepared) error {
 		return err
 	}
 	// A rollback needs room for the old contents, and for two copies of the state.
-	const perPath = 8 << 10
-	size := 64<<10 + len(next.Paths)<<10
+	const base, perManagedPath, perWrite = 64 << 10, 1 << 10, 8 << 10
+	size := base + len(next.Paths)*perManagedPath
 	for _, write := range u.Writes {
-		size += len(write.Before.Data) + perPath
+		size += len(write.Before.Data) + perWrite
 	}
 	if err := e.store.Reserve(size); err != nil {
 		return err
@@ -41,6 +39,14 @@ func (e *Engine) Begin(ctx context.Context, p *Prepared) error {
 	return e.save(next)
 }
 
-func kernelArguments(stored *store.Rendered) []string {
-	return rendered.SplitKernelArguments(stored.Config.KernelArguments...)
+// hostKernelArguments can ask the boot loader only while Laminate has set no arguments.
+func (e *Engine) hostKernelArguments(ctx context.Context) ([]string, error) {
+	current, err := e.Current()
+	if err != nil {
+		return nil, err
+	}
+	if len(current.Config.KernelArguments) > 0 {
+		return e.state.HostKernelArguments, nil
+	}
+	return e.system.NextKernelArguments(ctx)
 }

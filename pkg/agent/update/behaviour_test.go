@@ -183,7 +183,7 @@ func TestFirstBootIsAdopted(t *testing.T) {
 		h.put(rendered.FirstBootFile, string(c.rendered(t).JSON))
 		start := func() {
 			must(t, h.engine.Adopt(t.Context()))
-			must(t, h.engine.Settle(t.Context()))
+			must(t, h.engine.RunBeforeServices(t.Context()))
 			contains(t, "wiring before the kubelet starts", h.read(rendered.KubeletWiringFile), "--config-dir")
 			must(t, h.engine.Run(t.Context()))
 		}

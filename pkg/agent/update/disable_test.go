@@ -7,14 +7,13 @@ import (
 	"github.com/laminate-project/laminate/pkg/agent/system"
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
 	"github.com/laminate-project/laminate/pkg/config/rendered"
-	"github.com/laminate-project/laminate/pkg/node/actions"
 )
 
 // unneeded is a host on which no unit pulls another in.
 type unneeded struct{ system.Simulated }
 
 func (u unneeded) StopUnwanted(ctx context.Context, unit string) (bool, error) {
-	return true, u.Do(ctx, actions.Action{Type: "Stop", Unit: unit})
+	return true, u.Stop(ctx, unit)
 }
 
 func TestRestartStopsAUnitThatTheChangeDisables(t *testing.T) {

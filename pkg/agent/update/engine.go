@@ -1,6 +1,6 @@
 // Package update moves a host from one config to another: plan, save the plan,
-// apply, verify, then commit or roll back. It needs no API server, and picks up
-// from its saved state after an interruption at any point.
+// apply, verify, then commit or roll back. It changes the host's files and services, needs
+// no API server, and picks up from its saved state after an interruption at any point.
 package update
 
 import (
@@ -13,6 +13,7 @@ import (
 
 	"github.com/laminate-project/laminate/pkg/agent/desired"
 	"github.com/laminate-project/laminate/pkg/agent/disk"
+	"github.com/laminate-project/laminate/pkg/agent/distro"
 	"github.com/laminate-project/laminate/pkg/agent/store"
 	"github.com/laminate-project/laminate/pkg/agent/system"
 	"github.com/laminate-project/laminate/pkg/config/rendered"
@@ -23,16 +24,17 @@ type Engine struct {
 	// BeforeReboot, if set, is called just ahead of each reboot.
 	BeforeReboot func(context.Context)
 
-	store  store.Store
-	system system.System
-	state  store.State
+	store   store.Store
+	system  system.System
+	profile distro.Profile
+	state   store.State
 	// configs caches those that the state names.
 	configs map[string]*store.Rendered
 }
 
 // Open loads a host's state.
-func Open(d *disk.Disk, sys system.System) (*Engine, error) {
-	e := &Engine{store: store.Store{Disk: d}, system: sys, configs: map[string]*store.Rendered{}}
+func Open(d *disk.Disk, sys system.System, profile distro.Profile) (*Engine, error) {
+	e := &Engine{store: store.Store{Disk: d}, system: sys, profile: profile, configs: map[string]*store.Rendered{}}
 	var err error
 	if e.state, err = e.store.Load(); err != nil {
 		return nil, err
@@ -51,11 +53,11 @@ func (e *Engine) Current() (*store.Rendered, error) { return e.config(e.state.Cu
 
 func (e *Engine) config(name string) (*store.Rendered, error) {
 	if e.configs[name] == nil {
-		rendered, err := e.store.Config(name)
+		stored, err := e.store.Config(name)
 		if err != nil {
 			return nil, err
 		}
-		e.configs[name] = rendered
+		e.configs[name] = stored
 	}
 	return e.configs[name], nil
 }
@@ -93,8 +95,11 @@ func (e *Engine) collect() {
 }
 
 func (e *Engine) host(managed map[string]store.Managed) desired.Host {
-	return desired.Host{Store: e.store, System: e.system, Facts: e.system.Facts(), Managed: managed}
+	return desired.Host{Store: e.store, System: e.system, Profile: e.profile, Facts: e.system.Facts(), Managed: managed}
 }
+
+// NodeName is the node's name if the host's profile can find it, or else empty.
+func (e *Engine) NodeName() string { return e.host(nil).NodeName() }
 
 // Unsupported names the features that the agent cannot apply on this host.
 func (e *Engine) Unsupported(ctx context.Context) []string {

@@ -14,25 +14,36 @@ import (
 	"github.com/laminate-project/laminate/pkg/agent/store"
 )
 
-// writeFiles takes every path of the update to its After or, in a rollback, its Before.
-func (e *Engine) writeFiles(ctx context.Context, u store.Update) error {
-	writes := slices.Clone(u.Writes)
-	if u.Failure != "" {
-		for i, write := range writes {
-			writes[i].Before, writes[i].After = write.After, write.Before
-		}
+func (e *Engine) writeNewFiles(ctx context.Context, u *store.Update) error {
+	return e.writeFiles(ctx, slices.Clone(u.Writes), store.Forward)
+}
+
+func (e *Engine) restoreOldFiles(ctx context.Context, u *store.Update) error {
+	writes := make([]store.Write, len(u.Writes))
+	for i, write := range u.Writes {
+		writes[i] = reversed(write)
 	}
+	return e.writeFiles(ctx, writes, store.Backward)
+}
+
+func reversed(write store.Write) store.Write {
+	write.Before, write.After = write.After, write.Before
+	return write
+}
+
+// writeFiles takes every path to its After. It reorders the list.
+func (e *Engine) writeFiles(ctx context.Context, writes []store.Write, direction store.Direction) error {
 	writes = slices.DeleteFunc(writes, func(write store.Write) bool { return write.Before.Same(write.After) })
 	slices.SortFunc(writes, func(a, b store.Write) int {
-		return cmp.Or(cmp.Compare(phase(a), phase(b)), strings.Compare(a.Path, b.Path))
+		return cmp.Or(cmp.Compare(rank(a), rank(b)), strings.Compare(a.Path, b.Path))
 	})
 	var paths []string
 	for len(writes) > 0 && ctx.Err() == nil {
 		size := 1
-		for size < min(len(writes), disk.BatchSize) && phase(writes[size]) == phase(writes[0]) {
+		for size < min(len(writes), disk.BatchSize) && rank(writes[size]) == rank(writes[0]) {
 			size++
 		}
-		if err := e.write(writes[:size], u.Failure == ""); err != nil {
+		if err := e.writeBatch(writes[:size], direction); err != nil {
 			return err
 		}
 		for _, write := range writes[:size] {
@@ -43,10 +54,10 @@ func (e *Engine) writeFiles(ctx context.Context, u store.Update) error {
 	return cmp.Or(ctx.Err(), e.system.Relabel(ctx, paths))
 }
 
-// phase orders writes, and those of one phase are independent. Directories are emptied
-// before they are removed, and made before they are filled. So the kubelet's flag goes
-// before its directory, and comes after.
-func phase(w store.Write) int {
+// rank orders writes, and those of one rank are independent. Directories are emptied
+// before they are removed, and made before they are filled. So the kubelet's wiring is
+// removed before the directory that it names, and written after that directory.
+func rank(w store.Write) int {
 	const first, last = math.MinInt32, math.MaxInt32
 	switch depth := strings.Count(w.Path, "/"); {
 	case w.After.Kind == disk.Absent && w.Before.Kind != disk.Directory:
@@ -62,7 +73,7 @@ func phase(w store.Write) int {
 	}
 }
 
-func (e *Engine) write(writes []store.Write, forward bool) error {
+func (e *Engine) writeBatch(writes []store.Write, direction store.Direction) error {
 	d := e.store.Disk
 	var changes []disk.Change
 	var done []string
@@ -71,16 +82,21 @@ func (e *Engine) write(writes []store.Write, forward bool) error {
 		if err != nil {
 			return err
 		}
-		if present.Same(write.After) { // by a pass that may have died before it had tidied up or synced
+		// An earlier run wrote this path, but may have died before it had tidied up or synced.
+		if present.Same(write.After) {
+			if err := d.Sweep(write.Path); err != nil {
+				return err
+			}
 			done = append(done, write.Path)
-			err = d.Sweep(write.Path)
-		} else if err = e.keepEdit(write, present, forward); err == nil {
-			write.After.Data, err = e.contents(write.After)
-			changes = append(changes, disk.Change{Path: write.Path, Entry: write.After})
+			continue
 		}
-		if err != nil {
+		if err := e.keepEdit(write, present, direction); err != nil {
 			return err
 		}
+		if write.After.Data, err = e.contents(write.After); err != nil {
+			return err
+		}
+		changes = append(changes, disk.Change{Path: write.Path, Entry: write.After})
 	}
 	if err := d.WriteAll(changes); err != nil {
 		return err
@@ -88,11 +104,15 @@ func (e *Engine) write(writes []store.Write, forward bool) error {
 	return d.SyncParents(done)
 }
 
-// keepEdit saves a copy of what a write is about to replace, if that was edited by hand.
-func (e *Engine) keepEdit(write store.Write, present disk.Entry, forward bool) error {
+// keepEdit saves a copy of the file that a write is about to replace, if it was edited by hand.
+func (e *Engine) keepEdit(write store.Write, present disk.Entry, direction store.Direction) error {
+	if present.Kind != disk.File || present.Sum == write.After.Sum {
+		return nil
+	}
 	managed, known := e.state.Paths[write.Path]
-	drifted := forward && known && !managed.Shared && present.Sum != managed.Written.Sum
-	if present.Kind != disk.File || present.Sum == write.After.Sum || !drifted && present.Sum == write.Before.Sum {
+	drifted := direction == store.Forward && known && !managed.Shared && present.Sum != managed.Written.Sum
+	editedSincePlanning := present.Sum != write.Before.Sum
+	if !drifted && !editedSincePlanning {
 		return nil
 	}
 	kept, err := e.store.KeepEdit(write.Path, present)
@@ -102,7 +122,7 @@ func (e *Engine) keepEdit(write store.Write, present disk.Entry, forward bool) e
 	return err
 }
 
-// contents are in the entry itself or, once it has been saved, in the store.
+// contents are in the entry itself or, once the entry has been saved, in the store.
 func (e *Engine) contents(entry disk.Entry) ([]byte, error) {
 	if entry.Data != nil {
 		return entry.Data, nil
@@ -115,7 +135,8 @@ func (e *Engine) pathsAfter(u store.Update) map[string]store.Managed {
 	paths := map[string]store.Managed{}
 	maps.Copy(paths, e.state.Paths)
 	for _, write := range u.Writes {
-		if delete(paths, write.Path); write.Record != nil {
+		delete(paths, write.Path)
+		if write.Record != nil {
 			record := *write.Record
 			record.Original.Data, record.Written.Data = nil, nil
 			paths[write.Path] = record

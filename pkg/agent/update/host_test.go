@@ -18,6 +18,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/laminate-project/laminate/pkg/agent/disk"
+	"github.com/laminate-project/laminate/pkg/agent/distro"
 	"github.com/laminate-project/laminate/pkg/agent/store"
 	"github.com/laminate-project/laminate/pkg/agent/system"
 	"github.com/laminate-project/laminate/pkg/agent/update"
@@ -92,6 +93,7 @@ type host struct {
 	disk     *disk.Disk
 	engine   *update.Engine
 	attempts int
+	profile  distro.Profile
 	// system, if set, makes the host other than the usual simulated one.
 	system func(system.Simulated) system.System
 }
@@ -100,7 +102,7 @@ func newHost(t T, files ...map[string]string) *host {
 	top, err := os.MkdirTemp("", "host")
 	must(t, err)
 	t.Cleanup(func() { os.RemoveAll(top) })
-	h := &host{t: t, dir: filepath.Join(top, "root")}
+	h := &host{t: t, dir: filepath.Join(top, "root"), profile: distro.Simulated(distro.Kubeadm())}
 	for _, set := range files {
 		for name, text := range set {
 			h.put(name, text)
@@ -120,13 +122,20 @@ func (h *host) restart() {
 	if h.system != nil {
 		sys = h.system(system.Simulated{Disk: h.disk})
 	}
-	h.engine, err = update.Open(h.disk, sys)
+	h.engine, err = update.Open(h.disk, sys, h.profile)
 	must(h.t, err)
 }
 
 func (h *host) restartAs(change func(system.Simulated) system.System) {
 	h.system = change
 	h.restart()
+}
+
+// as makes the host one of another kind. Its services stay simulated.
+func (h *host) as(profile distro.Profile) *host {
+	h.profile = profile
+	h.restart()
+	return h
 }
 
 func (h *host) put(name, text string) {

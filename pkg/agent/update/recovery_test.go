@@ -157,7 +157,7 @@ func TestEveryStateFormatStillOpens(t *testing.T) {
 		prepared, err := h.prepare(newConfig())
 		must(t, err)
 		must(t, h.engine.Begin(t.Context(), prepared))
-		must(t, h.engine.Settle(t.Context()))
+		must(t, h.engine.RunBeforeServices(t.Context()))
 		h.pack(fixture(store.Format))
 	}
 	for format := 1; format <= store.Format; format++ {
@@ -176,7 +176,7 @@ func TestUnreadableStateIsRefused(t *testing.T) {
 	for text, want := range map[string]string{`{"format":99,"paths":[]}`: "run a newer agent", `{"form`: "damaged", ``: "damaged"} {
 		h := newHost(t)
 		must(t, os.WriteFile(filepath.Join(h.dir, h.disk.StateDir, "state.json"), []byte(text), 0o600))
-		_, err := update.Open(h.disk, system.Simulated{Disk: h.disk})
+		_, err := update.Open(h.disk, system.Simulated{Disk: h.disk}, h.profile)
 		contains(t, "error", fmt.Sprint(err), want)
 	}
 }

@@ -5,8 +5,6 @@ import (
 	"maps"
 
 	"k8s.io/klog/v2"
-
-	"github.com/laminate-project/laminate/pkg/node/actions"
 )
 
 // Resize works autoSizingReserved out again for a host whose size has changed. It acts
@@ -17,13 +15,17 @@ func (e *Engine) Resize(ctx context.Context) error {
 		return nil
 	}
 	name, file, err := e.host(e.state.Paths).Resized()
-	if err != nil || name == "" || e.system.Running(ctx, actions.Kubelet) {
+	if err != nil || name == "" || e.system.Running(ctx, e.profile.Kubelet.Unit) {
 		return err
 	}
 	managed := e.state.Paths[name]
-	// Drift stays, but the file may also be from a call that was cut short.
-	if present, err := e.store.Disk.Read(name); err != nil || !present.Same(managed.Written) && !present.Same(file) {
+	present, err := e.store.Disk.Read(name)
+	if err != nil {
 		return err
+	}
+	// A drifted file stays. One that has the new size is from a call that was cut short.
+	if !present.Same(managed.Written) && !present.Same(file) {
+		return nil
 	}
 	klog.InfoS("Sizing the kubelet's reservations for a resized host", "path", name)
 	// The state comes last, so that an interruption leaves it all to be done again.
@@ -40,7 +42,8 @@ func (e *Engine) Resize(ctx context.Context) error {
 		return err
 	}
 	next := e.state
-	next.Paths, managed.Written = maps.Clone(next.Paths), file
+	next.Paths = maps.Clone(next.Paths)
+	managed.Written = file
 	next.Paths[name] = managed
 	return e.save(next)
 }

@@ -6,6 +6,7 @@ import (
 
 	ign "github.com/coreos/ignition/v2/config/v3_5/types"
 
+	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
 	"github.com/laminate-project/laminate/pkg/config/rendered"
 )
 
@@ -15,6 +16,9 @@ const (
 	FeatureKubeletDropIns  = "kubeletDropIns"
 	FeatureCRIO            = "crioDropIns"
 	FeatureContainerd      = "containerdDropIns"
+	// FeatureContainerdMirrors asks less of a host than FeatureContainerd: containerd
+	// reads its registry files at each pull, so the agent need not know containerd's unit.
+	FeatureContainerdMirrors = "containerdMirrors"
 )
 
 // fixed lists the features that Laminate's agent applies on no host, each with
@@ -25,7 +29,12 @@ var fixed = []struct {
 }{
 	{"disks", func(c *rendered.Config) any {
 		s := c.Provisioning.Storage
-		return ign.Storage{Disks: orNil(s.Disks), Filesystems: orNil(s.Filesystems), Luks: orNil(s.Luks), Raid: orNil(s.Raid)}
+		return ign.Storage{
+			Disks:       orNil(s.Disks),
+			Filesystems: orNil(s.Filesystems),
+			Luks:        orNil(s.Luks),
+			Raid:        orNil(s.Raid),
+		}
 	}},
 	{"extensions", func(c *rendered.Config) any { return orNil(c.Extensions) }},
 	{"fips", func(c *rendered.Config) any { return c.FIPS }},
@@ -53,33 +62,46 @@ func FixedFeatures() (names []string) {
 func Features(from, to *rendered.Config) []string {
 	from, to = orEmpty(from), orEmpty(to)
 	names := fixedFeatures(from, to)
-	for name, needed := range map[string]bool{
-		FeatureKernelArguments: !slices.Equal(kernelArguments(from), kernelArguments(to)),
-		FeatureKubeletDropIns:  to.HasKubeletSettings(),
-		FeatureCRIO:            to.HasFilesIn(rendered.CRIODir),
-		FeatureContainerd:      to.HasFilesIn(rendered.ContainerdDir),
-	} {
-		if needed {
-			names = append(names, name)
-		}
+	if !slices.Equal(kernelArguments(from), kernelArguments(to)) {
+		names = append(names, FeatureKernelArguments)
+	}
+	if to.HasKubeletSettings() {
+		names = append(names, FeatureKubeletDropIns)
+	}
+	if to.HasSettingsFor(mcv1.RuntimeCRIO) {
+		names = append(names, FeatureCRIO)
+	}
+	if to.HasSettingsFor(mcv1.RuntimeContainerd) {
+		names = append(names, containerdFeature(to))
 	}
 	slices.Sort(names)
 	return names
 }
 
+// containerdFeature names one feature, since a host that takes drop-ins takes mirrors too.
+func containerdFeature(config *rendered.Config) string {
+	if config.HasFilesIn(rendered.ContainerdDir) {
+		return FeatureContainerd
+	}
+	return FeatureContainerdMirrors
+}
+
 func fixedFeatures(from, to *rendered.Config) (names []string) {
 	for _, feature := range fixed {
-		if value := feature.value(to); !reflect.ValueOf(value).IsZero() && !reflect.DeepEqual(feature.value(from), value) {
+		value := feature.value(to)
+		isSet := !reflect.ValueOf(value).IsZero()
+		if isSet && !reflect.DeepEqual(feature.value(from), value) {
 			names = append(names, feature.name)
 		}
 	}
 	return names
 }
 
-// accounts returns the users that have anything but SSH keys, without those.
+// accounts returns the users that have anything but SSH keys, without their keys.
 func accounts(config *rendered.Config) (users []ign.PasswdUser) {
 	for _, user := range config.Users {
-		user.SSHAuthorizedKeys, user.Groups = nil, orNil(user.Groups)
+		user.SSHAuthorizedKeys = nil
+		user.Groups = orNil(user.Groups)
 		if !reflect.DeepEqual(user, ign.PasswdUser{Name: user.Name}) {
 			users = append(users, user)
 		}

@@ -5,8 +5,7 @@ import (
 	"reflect"
 	"slices"
 
-	"sigs.k8s.io/yaml"
-
+	"github.com/laminate-project/laminate/pkg/config/kinds/kubelet"
 	"github.com/laminate-project/laminate/pkg/config/rendered"
 )
 
@@ -15,6 +14,7 @@ var (
 	drainAndClear   = []Action{drain, clearKubeletState, restartKubelet}
 )
 
+// kubeletFile adds a change for each top-level key in which a drop-in differs.
 func (p *planner) kubeletFile(path string, op Op) {
 	rules := p.rulesFor(op)
 	before, readBefore := kubeletSettings(p.from.File(path))
@@ -39,8 +39,8 @@ func (p *planner) kubeletFile(path string, op Op) {
 	}
 }
 
-// kubeletFile judges putting a whole drop-in back, when any key may have been edited.
-func (r ruleSet) kubeletFile(path string, file *rendered.File) verdict {
+// kubeletRepair judges putting a whole drop-in back, when any key may have been edited.
+func (r ruleSet) kubeletRepair(path string, file *rendered.File) verdict {
 	settings, read := kubeletSettings(file)
 	if !read {
 		return r.overKubelet(path, drainAndClear)
@@ -49,7 +49,7 @@ func (r ruleSet) kubeletFile(path string, file *rendered.File) verdict {
 	for key := range settings {
 		actions = append(actions, kubeletKeyActions(key)...)
 	}
-	return r.overKubelet(path, Order(actions))
+	return r.overKubelet(path, order(actions))
 }
 
 func (r ruleSet) overKubelet(path string, actions []Action) verdict {
@@ -77,11 +77,15 @@ func kubeletKeyActions(key string) []Action {
 // kubeletSettings returns the keys of a drop-in, unless they depend on the host or
 // cannot be parsed.
 func kubeletSettings(file *rendered.File) (settings map[string]any, read bool) {
-	if file != nil && (file.Contents == nil || yaml.Unmarshal(file.Text(), &settings) != nil) {
+	if file == nil {
+		return map[string]any{}, true
+	}
+	if file.Contents == nil {
 		return nil, false
 	}
-	if settings == nil {
-		settings = map[string]any{}
+	settings, err := kubelet.ParseDropIn(file.Text())
+	if err != nil {
+		return nil, false
 	}
 	delete(settings, "apiVersion")
 	delete(settings, "kind")

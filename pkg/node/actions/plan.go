@@ -1,5 +1,8 @@
 // Package actions decides what a node must do to go from one rendered config to
-// another. The controller, the CLI and the agent all ask it, so they agree.
+// another. The controller, the CLI and the agent all use these plans, so they agree.
+//
+// It is pure, and knows no host: it speaks of components and of logical paths, which
+// the agent's host profile turns into real units and paths.
 package actions
 
 import (
@@ -62,17 +65,26 @@ type Plan struct {
 	Actions []Action `json:"actions,omitempty"`
 }
 
-// Disruption is that of the plan's costliest action.
+// Check returns an ErrUnknown if a rule gave the plan an action that this release does not
+// know. Such a plan can be shown, but not carried out.
+func (p Plan) Check() error { return Check(p.Actions) }
+
+// Disruption is that of the plan's costliest action, and Unknown if Check fails.
 func (p Plan) Disruption() Disruption {
 	worst := None
 	for _, action := range p.Actions {
-		worst = max(worst, action.Disruption())
+		traits, err := action.Traits()
+		if err != nil {
+			return Unknown
+		}
+		worst = max(worst, traits.Disruption)
 	}
 	return worst
 }
 
 // Drains reports whether the node is drained, as it also is for a reboot.
-func (p Plan) Drains() bool { return slices.Contains(p.Actions, drain) }
+// It assumes the worst of an unknown action.
+func (p Plan) Drains() bool { return drain.In(p.Actions) || p.Check() != nil }
 
 // Compute plans the way from one config to another. Nil is the empty config.
 func Compute(from, to *rendered.Config) Plan {
@@ -83,9 +95,7 @@ func Compute(from, to *rendered.Config) Plan {
 	compare(from.Links, to.Links, func(l *ign.Link) string { return l.Path }, p.pathOf(Link))
 	compare(from.Units, to.Units, func(u *ign.Unit) string { return u.Name }, p.unit)
 	compare(sshKeys(from), sshKeys(to), func(u *ign.PasswdUser) string { return u.Name }, p.sshKeys)
-	if before, after := kernelArguments(from), kernelArguments(to); !slices.Equal(before, after) {
-		p.add(Change{Kind: KernelArguments, Op: opOf(len(before) > 0, len(after) > 0)}, verdict{[]Action{reboot}, builtIn})
-	}
+	p.kernelArguments()
 	for _, name := range fixedFeatures(from, to) {
 		p.add(Change{Kind: Feature, Name: name, Op: Changed}, unmatched)
 	}
@@ -101,13 +111,13 @@ func Repair(config *rendered.Config, paths []string) Plan {
 		file := p.to.File(path)
 		switch {
 		case file != nil && rendered.IsKubeletDropIn(path):
-			p.add(change, p.rules.kubeletFile(path, file))
+			p.add(change, p.rules.kubeletRepair(path, file))
 		case path == rendered.SizingFile:
 			p.add(change, p.rules.sizing(p.to.AutoSizing()))
 		case file == nil && path == rendered.KubeletWiringFile:
-			p.add(change, verdict{Rewire(Kubelet), builtIn})
+			p.add(change, verdict{takeUpWiring(Kubelet), builtIn})
 		case file == nil && path == rendered.ContainerdConfigFile:
-			p.add(change, verdict{Rewire(Containerd), builtIn})
+			p.add(change, verdict{takeUpWiring(Containerd), builtIn})
 		case file == nil && strings.Contains(path, "/.ssh/authorized_keys"):
 			p.add(change, verdict{rule: builtIn})
 		default:
@@ -136,16 +146,13 @@ func orEmpty(config *rendered.Config) *rendered.Config {
 }
 
 func (p *planner) add(change Change, v verdict) {
-	change.Actions, change.Rule = Order(v.actions), v.rule
+	change.Actions = order(v.actions)
+	change.Rule = v.rule
 	p.changes = append(p.changes, change)
 }
 
 func (p *planner) plan() Plan {
-	var actions []Action
-	for _, change := range p.changes {
-		actions = append(actions, change.Actions...)
-	}
-	return Plan{Changes: p.changes, Actions: Order(actions)}
+	return Plan{Changes: p.changes, Actions: Combine(p.changes)}
 }
 
 // rulesFor gives a removal the outgoing rules, since its rule usually leaves with it.
@@ -167,7 +174,8 @@ func (p *planner) file(path string, op Op) {
 	case rendered.IsKubeletDropIn(path):
 		p.kubeletFile(path, op)
 	case path == rendered.SizingFile:
-		p.add(Change{Kind: File, Name: path, Op: op}, p.rulesFor(op).sizing(p.from.AutoSizing() != p.to.AutoSizing()))
+		changesReservations := p.from.AutoSizing() != p.to.AutoSizing()
+		p.add(Change{Kind: File, Name: path, Op: op}, p.rulesFor(op).sizing(changesReservations))
 	default:
 		p.pathOf(File)(path, op)
 	}
@@ -184,7 +192,9 @@ func (p *planner) unit(name string, op Op) {
 
 func (p *planner) onlyLosesDropIns(name string) bool {
 	named := func(units []ign.Unit) ign.Unit {
-		i, _ := slices.BinarySearchFunc(units, name, func(u ign.Unit, name string) int { return strings.Compare(u.Name, name) })
+		i, _ := slices.BinarySearchFunc(units, name, func(u ign.Unit, name string) int {
+			return strings.Compare(u.Name, name)
+		})
 		return units[i]
 	}
 	before, after := named(p.from.Units), named(p.to.Units)
@@ -194,6 +204,14 @@ func (p *planner) onlyLosesDropIns(name string) bool {
 	})
 	before.Dropins, after.Dropins = nil, nil
 	return only && reflect.DeepEqual(before, after)
+}
+
+func (p *planner) kernelArguments() {
+	before, after := kernelArguments(p.from), kernelArguments(p.to)
+	if !slices.Equal(before, after) {
+		change := Change{Kind: KernelArguments, Op: opOf(len(before) > 0, len(after) > 0)}
+		p.add(change, verdict{[]Action{reboot}, builtIn})
+	}
 }
 
 func (p *planner) sshKeys(user string, op Op) {
@@ -215,20 +233,27 @@ func kernelArguments(config *rendered.Config) []string {
 
 // compare reports, in order, each entry in which two lists sorted by key differ.
 func compare[T any](before, after []T, key func(*T) string, report func(string, Op)) {
-	for len(before) > 0 || len(after) > 0 {
+	for len(before) > 0 && len(after) > 0 {
+		oldKey, newKey := key(&before[0]), key(&after[0])
 		switch {
-		case len(after) == 0 || len(before) > 0 && key(&before[0]) < key(&after[0]):
-			report(key(&before[0]), Removed)
+		case oldKey < newKey:
+			report(oldKey, Removed)
 			before = before[1:]
-		case len(before) == 0 || key(&after[0]) < key(&before[0]):
-			report(key(&after[0]), Added)
+		case newKey < oldKey:
+			report(newKey, Added)
 			after = after[1:]
 		default:
 			if !reflect.DeepEqual(&before[0], &after[0]) {
-				report(key(&after[0]), Changed)
+				report(newKey, Changed)
 			}
 			before, after = before[1:], after[1:]
 		}
+	}
+	for i := range before {
+		report(key(&before[i]), Removed)
+	}
+	for i := range after {
+		report(key(&after[i]), Added)
 	}
 }
 

@@ -1,6 +1,7 @@
 package actions
 
 import (
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -23,8 +24,15 @@ type verdict struct {
 
 var unmatched = verdict{[]Action{reboot}, NoRule}
 
+// builtInRules is the file templates.ChangeRules.
 type builtInRules struct {
-	Paths       []mcv1.ChangeRule `json:"paths"`
+	Paths []struct {
+		Path    string `json:"path"`
+		Actions []struct {
+			Type      mcv1.ActionType `json:"type"`
+			Component Component       `json:"component"`
+		} `json:"actions"`
+	} `json:"paths"`
 	KubeletKeys struct {
 		Restart    []string `json:"restart"`
 		ClearState []string `json:"clearState"`
@@ -33,14 +41,47 @@ type builtInRules struct {
 	set ruleSet
 }
 
+// builtIns panics on a mistake in the file, which is embedded and read by every test.
 var builtIns = sync.OnceValue(func() (rules builtInRules) {
 	if err := yaml.UnmarshalStrict(templates.ChangeRules, &rules); err != nil {
-		panic(err) // embedded, and read by every test
+		panic(err)
 	}
-	rules.set = newRuleSet(rules.Paths)
+	rules.set = newRuleSet(nil)
+	for _, rule := range rules.Paths {
+		var list []Action
+		for _, source := range rule.Actions {
+			action := Action{Type: source.Type}
+			if slices.Contains(Components(), source.Component) {
+				action.Unit = source.Component.Service()
+			}
+			list = append(list, action)
+		}
+		if err := Check(list); err != nil {
+			panic(err)
+		}
+		rules.set.paths[rule.Path] = list
+	}
 	return rules
 })
 
+// CheckRules returns an ErrUnknown if any onChange rule of a config, whether or not a
+// change meets it, has an action that this release does not take from a rule.
+func CheckRules(config *rendered.Config) error {
+	for _, rule := range config.OnChange {
+		for _, action := range actionsOf(rule) {
+			traits, err := action.Traits()
+			if err != nil {
+				return err
+			}
+			if !traits.InRules {
+				return fmt.Errorf("%w %q", ErrUnknown, action.Type)
+			}
+		}
+	}
+	return nil
+}
+
+// ruleSet has the actions of each rule, by the rule's path or unit.
 type ruleSet struct{ paths, units map[string][]Action }
 
 func newRuleSet(rules []mcv1.ChangeRule) ruleSet {
@@ -99,23 +140,23 @@ func (r ruleSet) path(name string) verdict {
 		}
 		// systemd would otherwise act on the unit as it last read it.
 		if slices.ContainsFunc(v.actions, func(a Action) bool { return a.Unit != "" }) {
-			v.actions = append([]Action{daemonReload}, v.actions...)
+			v.actions = append([]Action{DaemonReload}, v.actions...)
 		}
 	}
 	return v
 }
 
 // over lays the admin's rules over a built-in verdict that covers scope. A rule at
-// least as narrow replaces it. A broader one, say for /etc, only adds to it, or it
-// would keep kubelet and runtime settings from ever taking effect.
+// least as narrow replaces the verdict. A broader rule, say for /etc, only adds actions:
+// otherwise that rule would keep kubelet and runtime settings from ever taking effect.
 func (r ruleSet) over(name, scope string, base verdict) verdict {
 	match, actions := r.longest(name)
 	switch {
 	case match == "":
 		return base
 	case len(match) >= len(scope):
-		// No rule can ask for this, and without it the kubelet would not come back.
-		if slices.Contains(base.actions, clearKubeletState) {
+		// No rule can ask to clear the state, and with the old state the kubelet would not start.
+		if clearKubeletState.In(base.actions) {
 			return verdict{slices.Concat(actions, base.actions), "onChange " + match + " and " + base.rule}
 		}
 		return verdict{actions, "onChange " + match}

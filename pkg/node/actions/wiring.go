@@ -3,39 +3,70 @@ package actions
 import (
 	"slices"
 
+	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
 	"github.com/laminate-project/laminate/pkg/config/rendered"
 )
 
-// wiredPaths is what each service reads only once the agent has wired it in.
-var wiredPaths = map[string][]string{
-	Kubelet:    {rendered.KubeletDir, rendered.SizingFile},
-	Containerd: {rendered.ContainerdDir, rendered.ContainerdHostsDir},
-}
-
-// Rewire is what a change of a service's wiring needs.
-func Rewire(service string) []Action {
-	if service == Kubelet {
-		return []Action{daemonReload, restartKubelet}
+// WiredDirs lists the logical directories that a component must read under a config,
+// and that a host may have to be wired to.
+func WiredDirs(component Component, config *rendered.Config) (dirs []string) {
+	if component == Kubelet && config.HasKubeletSettings() {
+		return []string{rendered.KubeletDir}
 	}
-	return []Action{restart(service)}
+	if component == Containerd {
+		for _, dir := range rendered.RuntimeDirs(mcv1.RuntimeContainerd) {
+			if config.HasFilesIn(dir) {
+				dirs = append(dirs, dir)
+			}
+		}
+	}
+	return dirs
 }
 
-// ReliesOn reports whether the plan changes a path that a service reads only through its wiring.
-func (p Plan) ReliesOn(service string) bool {
-	return slices.ContainsFunc(p.Changes, func(change Change) bool {
-		return slices.ContainsFunc(wiredPaths[service], func(dir string) bool { return rendered.Beneath(change.Name, dir) })
-	})
+// Rewire is the rule for wiring: a component restarts if its wiring differs after an update.
+// A forecast knows the wiring only by its WiredDirs. The agent gives the text on the host.
+func Rewire(component Component, before, after []string) []Action {
+	if slices.Equal(before, after) {
+		return nil
+	}
+	return takeUpWiring(component)
 }
 
-// Wiring lists what an agent adds to the plan when a service gets its first setting or
-// loses its last, on a host that has no wiring of its own. Only the agent knows the host.
+// takeUpWiring has a daemon-reload for the kubelet, whose wiring is in its unit.
+func takeUpWiring(component Component) []Action {
+	if component == Kubelet {
+		return []Action{DaemonReload, restartKubelet}
+	}
+	return []Action{RestartOf(component.Service())}
+}
+
+// Wiring forecasts the actions that an agent adds to the plan, on a host that has no
+// wiring of its own.
 func (p Plan) Wiring(from, to *rendered.Config) []Action {
-	actions := slices.Clone(p.Actions)
-	if from.HasKubeletSettings() != to.HasKubeletSettings() {
-		actions = append(actions, Rewire(Kubelet)...)
+	all := slices.Clone(p.Actions)
+	for _, component := range []Component{Kubelet, Containerd} {
+		all = append(all, Rewire(component, WiredDirs(component, from), WiredDirs(component, to))...)
 	}
-	if slices.ContainsFunc(wiredPaths[Containerd], func(dir string) bool { return from.HasFilesIn(dir) != to.HasFilesIn(dir) }) {
-		actions = append(actions, Rewire(Containerd)...)
+	return slices.DeleteFunc(order(all), setOf(p.Actions).has)
+}
+
+// ReliesOnWiring reports whether the plan changes a path that a component reads only
+// through its wiring.
+func (p Plan) ReliesOnWiring(component Component) bool {
+	var wired []string
+	switch component {
+	case Kubelet:
+		wired = []string{rendered.KubeletDir, rendered.SizingFile}
+	case Containerd:
+		wired = rendered.RuntimeDirs(mcv1.RuntimeContainerd)
+	case CRIO: // reads its drop-ins by itself
 	}
-	return slices.DeleteFunc(Order(actions), func(action Action) bool { return slices.Contains(p.Actions, action) })
+	for _, change := range p.Changes {
+		for _, dir := range wired {
+			if rendered.Beneath(change.Name, dir) {
+				return true
+			}
+		}
+	}
+	return false
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -13,10 +12,8 @@ import (
 	"github.com/laminate-project/laminate/pkg/agent/store"
 	"github.com/laminate-project/laminate/pkg/agent/update"
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
+	"github.com/laminate-project/laminate/pkg/node/protocol"
 )
-
-// repairPrefix starts a desiredAttempt that asks for drift to be repaired.
-const repairPrefix = "repair-"
 
 // pass brings the host and the Node's annotations up to date with each other.
 func (a *agent) pass(ctx context.Context) error {
@@ -34,14 +31,15 @@ func (a *agent) pass(ctx context.Context) error {
 	}
 	attempt, desired := mcv1.Attempt(annotations), annotations[mcv1.DesiredConfigAnnotation]
 	if desired != "" && a.engine.State().Result.Attempt != attempt {
-		if ended, err := a.attempt(ctx, attempt, desired); !ended {
+		ended, err := a.attempt(ctx, attempt, desired)
+		if !ended {
 			return err
 		}
 	}
 	return a.reportResult(ctx)
 }
 
-// attempt goes as far as it can. Once it has ended, the engine holds its result.
+// attempt goes as far as it can. Once the attempt has ended, the engine holds its result.
 func (a *agent) attempt(ctx context.Context, attempt, desired string) (ended bool, err error) {
 	conclude := func(state string, reason error) (bool, error) {
 		if ctx.Err() != nil {
@@ -51,18 +49,24 @@ func (a *agent) attempt(ctx context.Context, attempt, desired string) (ended boo
 		a.engine.Conclude(attempt, state, reason.Error())
 		return true, nil
 	}
-	if state := a.annotations[mcv1.StateAnnotation]; a.annotations[mcv1.LastAttemptAnnotation] == attempt &&
-		(state == mcv1.StateDegraded || state == mcv1.StateUnreconcilable) {
-		// The disk was too full to remember this, or a rollback was reported while stuck.
+	// The Node can know of a failure that the engine does not: the disk was too full to
+	// save the result, or a rollback was reported while it was stuck.
+	state := a.annotations[mcv1.StateAnnotation]
+	hasFailed := state == mcv1.StateDegraded || state == mcv1.StateUnreconcilable
+	if hasFailed && a.annotations[mcv1.LastAttemptAnnotation] == attempt {
 		return conclude(state, errors.New(a.annotations[mcv1.ReasonAnnotation]))
 	}
-	request := update.Request{Attempt: attempt}
-	if request.Target, err = a.config(ctx, desired); errors.As(err, new(unavailable)) {
+
+	target, err := a.config(ctx, desired)
+	if errors.As(err, new(unavailable)) {
 		return false, errors.Join(err, a.report(ctx, status{attempt: attempt, state: mcv1.StateWorking}))
-	} else if err != nil {
+	}
+	if err != nil {
 		return conclude(mcv1.StateUnreconcilable, err)
 	}
-	if desired == a.engine.State().Current && strings.HasPrefix(a.annotations[mcv1.DesiredAttemptAnnotation], repairPrefix) {
+	request := update.Request{Attempt: attempt, Target: target}
+	_, asksForRepair := protocol.ReadRepair(a.annotations[mcv1.DesiredAttemptAnnotation])
+	if asksForRepair && desired == a.engine.State().Current {
 		a.refreshDrift()
 		request.Repair = a.driftList()
 	}
@@ -70,7 +74,8 @@ func (a *agent) attempt(ctx context.Context, attempt, desired string) (ended boo
 	if err != nil {
 		return conclude(mcv1.StateUnreconcilable, err)
 	}
-	working := status{attempt: attempt, state: mcv1.StateWorking, drain: a.release()}
+
+	working := status{attempt: attempt, state: mcv1.StateWorking, drain: a.uncordonRequest()}
 	if prepared.Drains {
 		working.drain = mcv1.DrainPrefix + desired
 	}
@@ -78,9 +83,12 @@ func (a *agent) attempt(ctx context.Context, attempt, desired string) (ended boo
 		return false, err
 	}
 	// The reply to the report may already bring another request, which wakes the loop.
-	if mcv1.Attempt(a.annotations) != attempt || prepared.Drains && a.annotations[mcv1.LastAppliedDrainAnnotation] != working.drain {
+	superseded := mcv1.Attempt(a.annotations) != attempt
+	awaitsDrain := prepared.Drains && a.annotations[mcv1.LastAppliedDrainAnnotation] != working.drain
+	if superseded || awaitsDrain {
 		return false, nil
 	}
+
 	a.fetched = nil
 	if err := a.engine.Begin(ctx, prepared); err != nil {
 		return conclude(mcv1.StateDegraded, fmt.Errorf("nothing was changed: %w", err))
@@ -101,7 +109,7 @@ func (a *agent) config(ctx context.Context, name string) (*store.Rendered, error
 	if a.fetched != nil && a.fetched.Name == name {
 		return a.fetched, nil
 	}
-	if _, rendered := mcv1.RenderedPool(name); !rendered || len(validation.IsDNS1123Subdomain(name)) > 0 {
+	if _, isRendered := mcv1.RenderedPool(name); !isRendered || len(validation.IsDNS1123Subdomain(name)) > 0 {
 		return nil, fmt.Errorf("%q is not the name of a rendered config", name)
 	}
 	data, err := a.client.Config(ctx, name)
