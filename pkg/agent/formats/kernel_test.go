@@ -18,13 +18,15 @@ func TestKernelArgumentsStayText(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	output, err := exec.Command("sh", "-c", "GRUB_CMDLINE_LINUX_DEFAULT=quiet\n"+string(file)+`echo "$GRUB_CMDLINE_LINUX_DEFAULT"`).Output()
+	script := "GRUB_CMDLINE_LINUX_DEFAULT=quiet\n" + string(file) + `echo "$GRUB_CMDLINE_LINUX_DEFAULT"`
+	output, err := exec.Command("sh", "-c", script).Output()
 	if err != nil {
 		t.Fatal(err)
 	}
 	// GRUB's language quotes as a shell does.
 	booted, _ := shellquote.Split(string(output))
-	if len(booted) != 5 || !formats.HasKernelArguments(booted, arguments) || formats.HasKernelArguments(booted[2:], arguments) {
+	if len(booted) != 5 || !formats.HasKernelArguments(booted, arguments) ||
+		formats.HasKernelArguments(booted[2:], arguments) {
 		t.Errorf("got %q", booted)
 	}
 }
@@ -50,12 +52,29 @@ func FuzzGRUBDefaults(f *testing.F) {
 }
 
 func TestWhatGrubbyWouldMangleIsRefused(t *testing.T) {
-	safe := []string{"nosmt", "console=ttyS0,115200n8", "root=UUID=a-b", "a.b=/dev/sda", "memmap=4G!12G", "isolcpus=managed_irq,1-3", "a="}
+	safe := []string{
+		"nosmt",
+		"console=ttyS0,115200n8",
+		"root=UUID=a-b",
+		"a.b=/dev/sda",
+		"memmap=4G!12G",
+		"isolcpus=managed_irq,1-3",
+		"a=",
+	}
 	if err := formats.CheckForGrubby(safe); err != nil {
 		t.Error(err)
 	}
-	for _, argument := range []string{`dyndbg="file a/b +p"`, "a/b", "url=http://a/?b=c", "a=*", "memmap=4G$0x1", "a=b&c", "(a"} {
-		if err := formats.CheckForGrubby(append(slices.Clone(safe), argument)); err == nil || !strings.Contains(err.Error(), "argument 8") {
+	for _, argument := range []string{
+		`dyndbg="file a/b +p"`,
+		"a/b",
+		"url=http://a/?b=c",
+		"a=*",
+		"memmap=4G$0x1",
+		"a=b&c",
+		"(a",
+	} {
+		err := formats.CheckForGrubby(append(slices.Clone(safe), argument))
+		if err == nil || !strings.Contains(err.Error(), "argument 8") {
 			t.Errorf("%s: got %v", argument, err)
 		}
 	}

@@ -31,11 +31,21 @@ var hostRegistries = map[string]struct{ file, want string }{
 		"insecure:true location:s.test/team mirror:[map[insecure:true location:m.test/s pull-from-mirror:tag-only]]"},
 	"the first format": {"[registries.block]\nregistries = ['s.test']\n[registries.insecure]\nregistries = ['s.test']",
 		"blocked:true insecure:true location:s.test/team mirror:[" + ourMirror + "]"},
-	"only the closest counts": {"[[registry]]\nprefix = '*.test'\nblocked = true\n[[registry]]\nprefix = 's.test/team'\nlocation = 'r.test/s/team'",
-		"location:r.test/s/team mirror:[" + ourMirror + "]"},
-	"a redirect": {"[[registry]]\nprefix = 's.test'\nlocation = 'r.test/s'", "location:r.test/s/team mirror:[" + ourMirror + "]"},
-	"mirrors": {"[[registry]]\nlocation = 's.test'\nmirror-by-digest-only = true\nmirror = [{location = 'own.test', insecure = true}]",
-		"location:s.test/team mirror:[" + ourMirror + " map[insecure:true location:own.test/team pull-from-mirror:digest-only]]"},
+	"only the closest counts": {
+		"[[registry]]\nprefix = '*.test'\nblocked = true\n" +
+			"[[registry]]\nprefix = 's.test/team'\nlocation = 'r.test/s/team'",
+		"location:r.test/s/team mirror:[" + ourMirror + "]",
+	},
+	"a redirect": {
+		"[[registry]]\nprefix = 's.test'\nlocation = 'r.test/s'",
+		"location:r.test/s/team mirror:[" + ourMirror + "]",
+	},
+	"mirrors": {
+		"[[registry]]\nlocation = 's.test'\nmirror-by-digest-only = true\n" +
+			"mirror = [{location = 'own.test', insecure = true}]",
+		"location:s.test/team mirror:[" + ourMirror + "" +
+			" map[insecure:true location:own.test/team pull-from-mirror:digest-only]]",
+	},
 }
 
 func carried(own []byte) (formats.TOML, error) {
@@ -77,12 +87,14 @@ func FuzzRegistries(f *testing.F) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if table != nil && !strings.Contains(fmt.Sprint(table["mirror"]), "location:m.test/s pull-from-mirror:tag-only") {
+		mirrors := fmt.Sprint(table["mirror"])
+		if table != nil && !strings.Contains(mirrors, "location:m.test/s pull-from-mirror:tag-only") {
 			t.Fatalf("our mirror was lost from %v", table)
 		}
 		for _, prefix := range []string{"s.test/team", "*.test", "s.test"} {
 			if hidden := own[prefix]; hidden != nil {
-				if hidden["blocked"] == true && table["blocked"] != true || hidden["insecure"] == true && table["insecure"] != true {
+				lost := func(key string) bool { return hidden[key] == true && table[key] != true }
+				if lost("blocked") || lost("insecure") {
 					t.Fatalf("%v became %v", hidden, table)
 				}
 				return
@@ -92,7 +104,8 @@ func FuzzRegistries(f *testing.F) {
 }
 
 func FuzzHostsFiles(f *testing.F) {
-	f.Add([]byte("\ufeffserver = 'http://s.test'\r\nca = ['a.pem']\r\n[host.'https://a.test']\r\nskip_verify = true\r\n[host.'https://a.test'.header]\r\nk = ['v']"))
+	f.Add([]byte("\ufeffserver = 'http://s.test'\r\nca = ['a.pem']\r\n" +
+		"[host.'https://a.test']\r\nskip_verify = true\r\n[host.'https://a.test'.header]\r\nk = ['v']"))
 	f.Add([]byte("host = {'https://m.test' = {capabilities = ['resolve']}, b = {client = [['c', 'k']]}}"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		own, err := formats.ParseHosts(data, "/d")
@@ -117,10 +130,13 @@ func FuzzHostsFiles(f *testing.F) {
 			return a.URL == b.URL && maps.Equal(a.Settings.Leaves(), b.Settings.Leaves())
 		}
 		others := func(list []formats.Endpoint) []formats.Endpoint {
-			return slices.DeleteFunc(slices.Clone(list), func(e formats.Endpoint) bool { return e.URL == merged.Mirrors[0].URL })
+			return slices.DeleteFunc(slices.Clone(list), func(e formats.Endpoint) bool {
+				return e.URL == merged.Mirrors[0].URL
+			})
 		}
 		settings, _ := formats.ParseTOML(data)
-		if !same(own.Server, merged.Server) || !slices.EqualFunc(others(own.Mirrors), others(merged.Mirrors), same) || len(own.Mirrors) != len(settings.Table("host")) {
+		keepsMirrors := slices.EqualFunc(others(own.Mirrors), others(merged.Mirrors), same)
+		if !same(own.Server, merged.Server) || !keepsMirrors || len(own.Mirrors) != len(settings.Table("host")) {
 			t.Fatalf("%q became\n%s", data, file)
 		}
 	})

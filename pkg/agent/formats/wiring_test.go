@@ -47,7 +47,9 @@ func TestContainerdFilesAreWired(t *testing.T) {
 			t.Fatalf("%q: %v", text, err)
 		}
 		settings, _ := formats.ParseTOML(wired)
-		if imports := settings.Imports(); imports[len(imports)-1] != editor.ImportGlob() || settings.Table(settings.MigratedRegistryKey()...)["config_path"] != hostsDir {
+		imports := settings.Imports()
+		registry := settings.Table(settings.MigratedRegistryKey()...)
+		if imports[len(imports)-1] != editor.ImportGlob() || registry["config_path"] != hostsDir {
 			t.Errorf("not wired:\n%s", wired)
 		}
 	}
@@ -60,7 +62,8 @@ func TestUnwireSparesWhatTheAdminBuiltOnIt(t *testing.T) {
 	}
 	edited := strings.Replace(string(wired), "\n]", "\n, 'b']", 1) + "own = 1\n"
 	settings, _ := formats.ParseTOML(editor.Unwire([]byte(edited)))
-	if got := fmt.Sprint(settings.Imports(), settings.Table(settings.MigratedRegistryKey()...)); got != "[a b] map[own:1]" {
+	got := fmt.Sprint(settings.Imports(), settings.Table(settings.MigratedRegistryKey()...))
+	if got != "[a b] map[own:1]" {
 		t.Errorf("got %s", got)
 	}
 }
@@ -77,7 +80,8 @@ func TestUnwireAfterSavingWithCRLF(t *testing.T) {
 }
 
 func FuzzContainerdEdits(f *testing.F) {
-	for _, text := range append(containerdFiles, "imports = 1", "imports = [[1], {a = 1}]", "plugins = {cri = {registry = {config_path = ''}}}") {
+	odd := []string{"imports = 1", "imports = [[1], {a = 1}]", "plugins = {cri = {registry = {config_path = ''}}}"}
+	for _, text := range append(odd, containerdFiles...) {
 		f.Add([]byte(text))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
@@ -126,7 +130,8 @@ func FuzzUnappendAfterLaterLines(f *testing.F) {
 		if own != "" && !strings.HasSuffix(own, "\n") {
 			appended = "\n" + appended
 		}
-		if got := string(formats.Unappend([]byte(own+appended+later), []byte(appended))); !slices.Equal(lines(got), lines(own+"\n"+later)) {
+		got := string(formats.Unappend([]byte(own+appended+later), []byte(appended)))
+		if !slices.Equal(lines(got), lines(own+"\n"+later)) {
 			t.Fatalf("%q without %q is %q", own+appended+later, appended, got)
 		}
 	})
@@ -146,9 +151,14 @@ func TestUnappendAfterEdits(t *testing.T) {
 }
 
 func TestFlagsBecomeSettings(t *testing.T) {
-	settings := formats.Settings{"featureGates": formats.Settings{"A": true}, "evictionHard": formats.Settings{"a": "1"}}
-	formats.ApplyFlags(settings, strings.Fields("kubelet --feature-gates B=false --eviction-hard=b<2 --runonce --healthz-port=9 --v=4 --node-ip=a"))
-	const want = "map[evictionHard:map[b:2 memory.available:0%] featureGates:map[A:true B:false] healthzPort:9 logging:map[verbosity:4] runOnce:true] http://127.0.0.1:9/healthz"
+	settings := formats.Settings{
+		"featureGates": formats.Settings{"A": true},
+		"evictionHard": formats.Settings{"a": "1"},
+	}
+	const command = "kubelet --feature-gates B=false --eviction-hard=b<2 --runonce --healthz-port=9 --v=4 --node-ip=a"
+	formats.ApplyFlags(settings, strings.Fields(command))
+	const want = "map[evictionHard:map[b:2 memory.available:0%] featureGates:map[A:true B:false] " +
+		"healthzPort:9 logging:map[verbosity:4] runOnce:true] http://127.0.0.1:9/healthz"
 	if got := fmt.Sprint(settings, " ", formats.HealthzURL(settings)); got != want {
 		t.Errorf("got %s", got)
 	}
@@ -157,11 +167,15 @@ func TestFlagsBecomeSettings(t *testing.T) {
 func TestRepeatedAndOddFlags(t *testing.T) {
 	settings := formats.Settings{"kubeReserved": formats.Settings{"pid": "1"}}
 	formats.ApplyFlags(settings, []string{
-		"--kube-reserved=cpu=1", "--kube_reserved", " memory = 1Gi", "--cluster-dns=a", "--cluster-dns=b", "--feature-gates=A=True, B=0",
-		"--pod-max-pids", "-1", "-v3", "--fail-swap-on=False", "--reserved-memory=0:memory=1Gi,hugepages-1Gi=2Gi;1:memory=2Gi",
+		"--kube-reserved=cpu=1", "--kube_reserved", " memory = 1Gi",
+		"--cluster-dns=a", "--cluster-dns=b", "--feature-gates=A=True, B=0",
+		"--pod-max-pids", "-1", "-v3", "--fail-swap-on=False",
+		"--reserved-memory=0:memory=1Gi,hugepages-1Gi=2Gi;1:memory=2Gi",
 	})
-	const want = "map[clusterDNS:[a b] failSwapOn:false featureGates:map[A:true B:false] kubeReserved:map[cpu:1 memory:1Gi] logging:map[verbosity:3] " +
-		"podPidsLimit:-1 reservedMemory:[map[limits:map[hugepages-1Gi:2Gi memory:1Gi] numaNode:0] map[limits:map[memory:2Gi] numaNode:1]]]"
+	const want = "map[clusterDNS:[a b] failSwapOn:false featureGates:map[A:true B:false] " +
+		"kubeReserved:map[cpu:1 memory:1Gi] logging:map[verbosity:3] " +
+		"podPidsLimit:-1 reservedMemory:[map[limits:map[hugepages-1Gi:2Gi memory:1Gi] numaNode:0] " +
+		"map[limits:map[memory:2Gi] numaNode:1]]]"
 	if got := fmt.Sprint(settings); got != want {
 		t.Errorf("got %s", got)
 	}
@@ -171,8 +185,15 @@ func TestSizing(t *testing.T) {
 	for _, c := range []struct {
 		gib, cpus   int
 		memory, cpu string
-	}{{4, 1, "1Gi", "500m"}, {16, 8, "1Gi", "500m"}, {32, 48, "2Gi", "620m"}, {64, 64, "4Gi", "820m"}, {256, 128, "10Gi", "1580m"}} {
-		if got := string(formats.Sizing(uint64(c.gib)<<30, c.cpus)); !strings.Contains(got, "memory: "+c.memory) || !strings.Contains(got, "cpu: "+c.cpu) {
+	}{
+		{4, 1, "1Gi", "500m"},
+		{16, 8, "1Gi", "500m"},
+		{32, 48, "2Gi", "620m"},
+		{64, 64, "4Gi", "820m"},
+		{256, 128, "10Gi", "1580m"},
+	} {
+		got := string(formats.Sizing(uint64(c.gib)<<30, c.cpus))
+		if !strings.Contains(got, "memory: "+c.memory) || !strings.Contains(got, "cpu: "+c.cpu) {
 			t.Errorf("%d GiB and %d CPUs gave\n%s", c.gib, c.cpus, got)
 		}
 	}

@@ -94,7 +94,8 @@ func TestAnAgentThatDoesNotStartGivesWay(t *testing.T) {
 	h := newHost(t)
 	check(t, h.Install(t.Context(), one))
 	for range 2 {
-		if err := h.Install(t.Context(), broken); err == nil || !strings.Contains(err.Error(), "the previous one runs again") {
+		err := h.Install(t.Context(), broken)
+		if err == nil || !strings.Contains(err.Error(), "the previous one runs again") {
 			t.Errorf("got %v", err)
 		}
 		h.expectOnly(t, one)
@@ -110,7 +111,8 @@ type dying struct {
 }
 
 func (d dying) tick() {
-	if *d.calls--; *d.calls == 0 {
+	*d.calls--
+	if *d.calls == 0 {
 		panic(d)
 	}
 }
@@ -128,7 +130,13 @@ func (d dying) AwaitHealthy(ctx context.Context, services []system.Service) erro
 }
 
 func TestAnInterruptedUpgradeKeepsTheLastGoodAgent(t *testing.T) {
-	for _, c := range []struct{ first, second, want Release }{{broken, broken, one}, {two, broken, one}, {broken, two, two}, {two, two, two}, {two, one, one}} {
+	for _, c := range []struct{ first, second, want Release }{
+		{broken, broken, one},
+		{two, broken, one},
+		{broken, two, two},
+		{two, two, two},
+		{two, one, one},
+	} {
 		for n := 1; ; n++ {
 			h, calls := newHost(t), n
 			check(t, h.Install(t.Context(), one))
@@ -158,7 +166,8 @@ func TestLinksAreFollowedWithinTheRoot(t *testing.T) {
 
 func TestAMaskedAgentStaysMasked(t *testing.T) {
 	h := newHost(t)
-	check(t, h.Disk.Write(active.unit, disk.Entry{Kind: disk.Link, Target: os.DevNull, UID: os.Geteuid(), GID: os.Getegid()}))
+	mask := disk.Entry{Kind: disk.Link, Target: os.DevNull, UID: os.Geteuid(), GID: os.Getegid()}
+	check(t, h.Disk.Write(active.unit, mask))
 	if err := h.Install(t.Context(), one); err == nil || !strings.Contains(err.Error(), "masked") || h.actions() != "" {
 		t.Errorf("got %v after %q", err, h.actions())
 	}
@@ -177,7 +186,11 @@ func TestUninstall(t *testing.T) {
 		"a configured host":     {state: configured, refusal: "--keep-config"},
 		"a config that is kept": {state: configured, config: KeepConfig, kept: true},
 		"an overwritten edit":   {edit: true, kept: true},
-		"an update in progress": {state: store.State{Update: &store.Update{Steps: []store.Step{{Action: actions.Action{Type: "Verify"}}}}}, config: KeepConfig, refusal: "in the middle"},
+		"an update in progress": {
+			state:   store.State{Update: &store.Update{Steps: []store.Step{{Action: actions.Action{Type: "Verify"}}}}},
+			config:  KeepConfig,
+			refusal: "in the middle",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			h := newHost(t)
@@ -190,14 +203,17 @@ func TestUninstall(t *testing.T) {
 			before := h.actions()
 			err := h.Uninstall(t.Context(), c.config)
 			if c.refusal != "" {
-				if h.expectOnly(t, one); err == nil || !strings.Contains(err.Error(), c.refusal) || h.actions() != before {
+				h.expectOnly(t, one)
+				if err == nil || !strings.Contains(err.Error(), c.refusal) || h.actions() != before {
 					t.Fatalf("got %v after %q", err, h.actions())
 				}
 				return
 			}
 			check(t, err)
 			files := h.files(t)
-			strays := slices.DeleteFunc(slices.Clone(files), func(name string) bool { return strings.HasPrefix(name, "var/lib/laminate-kept-") })
+			strays := slices.DeleteFunc(slices.Clone(files), func(name string) bool {
+				return strings.HasPrefix(name, "var/lib/laminate-kept-")
+			})
 			if len(strays) > 0 || (len(files) > 0) != c.kept {
 				t.Errorf("left %v", files)
 			}

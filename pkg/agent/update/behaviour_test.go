@@ -18,7 +18,8 @@ func TestKubeletIsWiredInAndOut(t *testing.T) {
 	h.apply(empty())
 	equal(t, "actions for the empty config", h.actions(), "[]")
 	h.apply(empty().kubelet("maxPods: 1"))
-	contains(t, "wiring", h.read(rendered.KubeletWiringFile), "KUBELET_CONFIG_ARGS=--config=/var/lib/kubelet/config.yaml --config-dir="+rendered.KubeletDir)
+	contains(t, "wiring", h.read(rendered.KubeletWiringFile),
+		"KUBELET_CONFIG_ARGS=--config=/var/lib/kubelet/config.yaml --config-dir="+rendered.KubeletDir)
 	equal(t, "wiring in", h.actions(), "[daemon-reload restart kubelet.service]")
 	h.apply(empty().kubelet("maxPods: 2"))
 	equal(t, "a change", h.actions(), "[restart kubelet.service]")
@@ -29,7 +30,10 @@ func TestKubeletIsWiredInAndOut(t *testing.T) {
 
 func TestHostsOwnDirectoriesAreReused(t *testing.T) {
 	own := hostContainerd + "[plugins.\"io.containerd.grpc.v1.cri\".registry]\nconfig_path = \"/etc/hosts.d:/other\"\n"
-	h := newHost(t, map[string]string{"/etc/default/kubelet": `KUBELET_EXTRA_ARGS="--config-dir /etc/own.d"`, configTOML: own})
+	h := newHost(t, map[string]string{
+		"/etc/default/kubelet": `KUBELET_EXTRA_ARGS="--config-dir /etc/own.d"`,
+		configTOML:             own,
+	})
 	h.apply(empty().kubelet("maxPods: 1").mirror().file(rendered.SizingFile, `{"autoSizingReserved":true}`))
 	contains(t, "settings", h.read("/etc/own.d/90-laminate.conf"), "maxPods: 1")
 	contains(t, "sizing", h.read("/etc/own.d/89-laminate-sizing.conf"), "memory: 2Gi")
@@ -44,19 +48,40 @@ func TestWhatCannotWorkIsRefusedBeforeAnyWrite(t *testing.T) {
 		files  map[string]string
 		config *config
 	}{
-		"cannot apply fips":          {nil, fips},
-		"flag --max-pods overrides":  {map[string]string{"/etc/default/kubelet": "KUBELET_EXTRA_ARGS=--max-pods=5"}, empty().kubelet("maxPods: 1")},
-		"a later drop-in":            {map[string]string{rendered.KubeletDir + "/99.conf": kubeletHeader + "maxPods: 5"}, empty().kubelet("maxPods: 1")},
-		"cpuManagerPolicy":           {nil, empty().kubelet("cpuManagerPolicy: static")},
-		"imageGCLowThresholdPercent": {map[string]string{"/var/lib/kubelet/config.yaml": kubeletHeader + "imageGCLowThresholdPercent: 84"}, empty().kubelet("imageGCHighThresholdPercent: 83")},
-		"is not YAML":                {nil, empty().kubelet("{s3cret")},
-		"not valid TOML":             {nil, empty().file(rendered.ContainerdDir+"/a.toml", "s3cret")},
-		"sandbox_image from":         {nil, empty().file(rendered.ContainerdDir+"/a.toml", "[plugins.\"io.containerd.grpc.v1.cri\"]\na = 's3cret'")},
-		"registry.mirrors":           {map[string]string{configTOML: hostContainerd + "registry.mirrors.a.endpoint = ['s3cret']"}, empty().mirror()},
-		"or TLS settings":            {map[string]string{configTOML: hostContainerd + "[plugins.\"io.containerd.grpc.v1.cri\".registry.mirrors.a]"}, empty().mirror()},
-		"a later config version":     {nil, empty().file(rendered.ContainerdDir+"/a.toml", "version = 3")},
+		"cannot apply fips": {nil, fips},
+		"flag --max-pods overrides": {
+			map[string]string{"/etc/default/kubelet": "KUBELET_EXTRA_ARGS=--max-pods=5"},
+			empty().kubelet("maxPods: 1"),
+		},
+		"a later drop-in": {
+			map[string]string{rendered.KubeletDir + "/99.conf": kubeletHeader + "maxPods: 5"},
+			empty().kubelet("maxPods: 1"),
+		},
+		"cpuManagerPolicy": {nil, empty().kubelet("cpuManagerPolicy: static")},
+		"imageGCLowThresholdPercent": {
+			map[string]string{"/var/lib/kubelet/config.yaml": kubeletHeader + "imageGCLowThresholdPercent: 84"},
+			empty().kubelet("imageGCHighThresholdPercent: 83"),
+		},
+		"is not YAML":    {nil, empty().kubelet("{s3cret")},
+		"not valid TOML": {nil, empty().file(rendered.ContainerdDir+"/a.toml", "s3cret")},
+		"sandbox_image from": {
+			nil,
+			empty().file(rendered.ContainerdDir+"/a.toml", "[plugins.\"io.containerd.grpc.v1.cri\"]\na = 's3cret'"),
+		},
+		"registry.mirrors": {
+			map[string]string{configTOML: hostContainerd + "registry.mirrors.a.endpoint = ['s3cret']"},
+			empty().mirror(),
+		},
+		"or TLS settings": {
+			map[string]string{
+				configTOML: hostContainerd + "[plugins.\"io.containerd.grpc.v1.cri\".registry.mirrors.a]",
+			},
+			empty().mirror(),
+		},
+		"a later config version": {nil, empty().file(rendered.ContainerdDir+"/a.toml", "version = 3")},
 		"flag --pod-max-pids overrides": {map[string]string{
-			"/usr/lib/systemd/system/service.d/a.conf": "[Service]\nEnvironmentFile=/etc/*/b.env", "/etc/a/b.env": "KUBELET_EXTRA_ARGS=--pod-max-pids -1",
+			"/usr/lib/systemd/system/service.d/a.conf": "[Service]\nEnvironmentFile=/etc/*/b.env",
+			"/etc/a/b.env": "KUBELET_EXTRA_ARGS=--pod-max-pids -1",
 		}, empty().kubelet("podPidsLimit: 99")},
 		"is a directory on this host":  {nil, empty().file("/etc/containerd", "")},
 		"needs a directory":            {nil, empty().file("/etc/motd/a", "")},
@@ -74,21 +99,31 @@ func TestWhatCannotWorkIsRefusedBeforeAnyWrite(t *testing.T) {
 }
 
 func TestWorkingKubeletsAreNotRefused(t *testing.T) {
-	const main, static = "/var/lib/kubelet/config.yaml", kubeletHeader + "memoryManagerPolicy: Static\nkubeReserved: {memory: 1Gi}\n"
+	const main = "/var/lib/kubelet/config.yaml"
+	const static = kubeletHeader + "memoryManagerPolicy: Static\nkubeReserved: {memory: 1Gi}\n"
 	for _, files := range []map[string]string{
 		{main: kubeletHeader + "maxParallelImagePulls: 5"},
 		{main: static + "evictionHard: {nodefs.available: 5%}\nreservedMemory: [{numaNode: 0, limits: {memory: 1Gi}}]"},
 		{main: static, "/etc/default/kubelet": "KUBELET_EXTRA_ARGS=--reserved-memory=0:memory=1124Mi"},
-		{main: static, "/etc/default/kubelet": "KUBELET_EXTRA_ARGS=--reserved-memory=0:memory=1Gi --eviction-hard=pid.available<5%"},
+		{
+			main: static,
+			"/etc/default/kubelet": "KUBELET_EXTRA_ARGS=--reserved-memory=0:memory=1Gi " +
+				"--eviction-hard=pid.available<5%",
+		},
 		{main: "\ufeff" + strings.ReplaceAll(kubeletHeader, "\n", "\r\n")},
-		{rendered.UnitDir + "/kubelet.service.d/.hidden.conf": "[Service]\nEnvironment=KUBELET_EXTRA_ARGS=--max-pods=5"},
+		{
+			rendered.UnitDir + "/kubelet.service.d/.hidden.conf": "[Service]\n" +
+				"Environment=KUBELET_EXTRA_ARGS=--max-pods=5",
+		},
 	} {
 		newHost(t, files).apply(empty().kubelet("maxPods: 1"))
 	}
 }
 
 func TestUnitsAreEnabledAndDisabledByLinks(t *testing.T) {
-	h := hostOn(t, empty().unit("own.service", wanted, true).unit("chrony.service", "", true).unit("cron.service", "", false))
+	h := hostOn(t, empty().unit("own.service", wanted, true).
+		unit("chrony.service", "", true).
+		unit("cron.service", "", false))
 	for name, want := range map[string]string{
 		"multi-user.target.wants/own.service":    "-> /etc/systemd/system/own.service",
 		"multi-user.target.wants/chrony.service": "-> /usr/lib/systemd/system/chrony.service",
@@ -101,7 +136,12 @@ func TestUnitsAreEnabledAndDisabledByLinks(t *testing.T) {
 
 func TestRemovedFileNeverComesBack(t *testing.T) {
 	h := hostOn(t, empty().file("/etc/a", "1"))
-	for _, c := range []*config{empty().file("/etc/a", "2"), empty(), empty().file("/etc/a", "3"), empty().file("/etc/b", "")} {
+	for _, c := range []*config{
+		empty().file("/etc/a", "2"),
+		empty(),
+		empty().file("/etc/a", "3"),
+		empty().file("/etc/b", ""),
+	} {
 		h.apply(c)
 	}
 	equal(t, "file", h.read("/etc/a"), "absent")
@@ -125,7 +165,8 @@ func TestNoPathOrLinkLeavesTheRoot(t *testing.T) {
 	for _, c := range []*config{
 		empty().file("/absolute/file", "x"), empty().file("/relative/file", "x"), empty().file("/../outside/file", "x"),
 		empty().file("/last", "x"), empty().appending("/last", "x"), empty().directory("/absolute", 0o777),
-		empty().link("/own", outside).file("/own/file", "x"), empty().link("/own", "../outside").appending("/own/file", "x"),
+		empty().link("/own", outside).file("/own/file", "x"),
+		empty().link("/own", "../outside").appending("/own/file", "x"),
 		empty().unit("../../../../outside/a.service", wanted, true), empty().keys("../../outside", "x"),
 	} {
 		h.apply(c)
@@ -187,13 +228,19 @@ func TestFirstBootIsAdopted(t *testing.T) {
 			contains(t, "wiring before the kubelet starts", h.read(rendered.KubeletWiringFile), "--config-dir")
 			must(t, h.engine.Run(t.Context()))
 		}
-		if killed = h.killedAt(n, start); killed {
+		killed = h.killedAt(n, start)
+		if killed {
 			start()
 		}
 		equal(t, "current", h.engine.State().Current, c.rendered(t).Name)
 		equal(t, "other actions", strings.ReplaceAll(h.read(system.ActionsFile), "daemon-reload\n", ""), "")
 		h.apply(empty())
-		for _, name := range []string{"/etc/a", "/etc/laminate", rendered.KubeletFile, rendered.UnitDir + "/own.service"} {
+		for _, name := range []string{
+			"/etc/a",
+			"/etc/laminate",
+			rendered.KubeletFile,
+			rendered.UnitDir + "/own.service",
+		} {
 			equal(t, name, h.read(name), "absent")
 		}
 		equal(t, "appended", h.read("/etc/hosts"), kubeadmHost["/etc/hosts"])

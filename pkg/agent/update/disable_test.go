@@ -5,7 +5,6 @@ import (
 	"testing"
 
 	"github.com/laminate-project/laminate/pkg/agent/system"
-	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
 	"github.com/laminate-project/laminate/pkg/config/rendered"
 )
 
@@ -20,9 +19,7 @@ func TestRestartStopsAUnitThatTheChangeDisables(t *testing.T) {
 	h := newHost(t, kubeadmHost)
 	h.restartAs(func(s system.Simulated) system.System { return unneeded{s} })
 	restarting := func(unit string, enabled bool) *config {
-		c := empty().unit(unit, "", enabled)
-		c.OnChange = []mcv1.ChangeRule{{Unit: unit, Actions: []mcv1.Action{{Type: mcv1.ActionRestart, Restart: &mcv1.Service{ServiceName: unit}}}}}
-		return c
+		return empty().unit(unit, "", enabled).restarting(unit)
 	}
 	for _, step := range []struct {
 		what   string
@@ -40,7 +37,12 @@ func TestRestartStopsAUnitThatTheChangeDisables(t *testing.T) {
 
 	h.put(system.FailFile, "chrony.service")
 	must(t, h.try(restarting("chrony.service", true)))
-	equal(t, "a rollback", h.actions(), []string{"daemon-reload", "restart chrony.service", "daemon-reload", "stop chrony.service"})
+	equal(t, "a rollback", h.actions(), []string{
+		"daemon-reload",
+		"restart chrony.service",
+		"daemon-reload",
+		"stop chrony.service",
+	})
 	equal(t, "left unhealthy", h.engine.State().Result.Unhealthy, []string{})
 }
 
@@ -48,8 +50,9 @@ func TestRestartStopsAUnitThatTheChangeDisables(t *testing.T) {
 func TestTemplatesAndAlsoFollowSystemctl(t *testing.T) {
 	const units, etc = "/usr/lib/systemd/system/", rendered.UnitDir + "/"
 	files := map[string]string{
-		units + "t@.service": "[Install]\nWantedBy=dev-a\\x2db.device \"q.target\"\nAlias=other@.service\nAlso=s.socket\n",
-		units + "s.socket":   "[Install]\nWantedBy=sockets.target\n",
+		units + "t@.service": "[Install]\nWantedBy=dev-a\\x2db.device \"q.target\"\n" +
+			"Alias=other@.service\nAlso=s.socket\n",
+		units + "s.socket": "[Install]\nWantedBy=sockets.target\n",
 	}
 	links := map[string]string{
 		etc + `dev-a\x2db.device.wants/t@i.service`: "-> " + units + "t@.service",

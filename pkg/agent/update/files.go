@@ -59,7 +59,8 @@ func (e *Engine) writeFiles(ctx context.Context, writes []store.Write, direction
 // removed before the directory that it names, and written after that directory.
 func rank(w store.Write) int {
 	const first, last = math.MinInt32, math.MaxInt32
-	switch depth := strings.Count(w.Path, "/"); {
+	depth := strings.Count(w.Path, "/")
+	switch {
 	case w.After.Kind == disk.Absent && w.Before.Kind != disk.Directory:
 		return first
 	case w.After.Kind == disk.Absent:

@@ -189,7 +189,8 @@ func (h *host) snapshot() string {
 
 func (h *host) prepare(c *config, repair ...string) (*update.Prepared, error) {
 	h.attempts++
-	return h.engine.Prepare(h.t.Context(), update.Request{Attempt: fmt.Sprint(h.attempts), Target: c.rendered(h.t), Repair: repair})
+	request := update.Request{Attempt: fmt.Sprint(h.attempts), Target: c.rendered(h.t), Repair: repair}
+	return h.engine.Prepare(h.t.Context(), request)
 }
 
 func (h *host) try(c *config, repair ...string) error {
@@ -254,7 +255,10 @@ func (c *config) hardLink(name, target string) *config {
 }
 
 func (c *config) directory(name string, mode int) *config {
-	c.Directories = append(c.Directories, ign.Directory{Node: ign.Node{Path: name}, DirectoryEmbedded1: ign.DirectoryEmbedded1{Mode: &mode}})
+	c.Directories = append(c.Directories, ign.Directory{
+		Node:               ign.Node{Path: name},
+		DirectoryEmbedded1: ign.DirectoryEmbedded1{Mode: &mode},
+	})
 	return c
 }
 
@@ -273,6 +277,13 @@ func (c *config) keys(user string, keys ...ign.SSHAuthorizedKey) *config {
 
 func (c *config) arguments(arguments ...string) *config {
 	c.KernelArguments = arguments
+	return c
+}
+
+// restarting adds a rule that restarts a unit when the unit changes.
+func (c *config) restarting(unit string) *config {
+	restart := mcv1.Action{Type: mcv1.ActionRestart, Restart: &mcv1.Service{ServiceName: unit}}
+	c.OnChange = append(c.OnChange, mcv1.ChangeRule{Unit: unit, Actions: []mcv1.Action{restart}})
 	return c
 }
 
@@ -304,7 +315,8 @@ const wanted = "[Service]\nExecStart=/bin/true\n[Install]\nWantedBy=multi-user.t
 // oldConfig and newConfig differ in every way that the agent knows.
 func oldConfig() *config {
 	return empty().file("/etc/motd", "old").file("/opt/a/b", "old").file("/etc/swap", "a file").
-		appending("/etc/hosts", "\nold\n").unit("old.service", wanted, true).keys("core", "old").arguments("old").mirror()
+		appending("/etc/hosts", "\nold\n").unit("old.service", wanted, true).
+		keys("core", "old").arguments("old").mirror()
 }
 
 func newConfig() *config {

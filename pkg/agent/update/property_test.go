@@ -15,8 +15,9 @@ import (
 func anyConfig(t *rapid.T) *config {
 	c := empty()
 	paths := rapid.SampledFrom([]string{
-		"/etc/motd", "/etc/hosts", "/etc/resolv.conf", "/etc/x", "/etc/x/y", "/etc/x/y/z", "/opt/a/b", "/opt/a", "/lib/x", "/usr/lib/y",
-		"/run/resolv.conf", "/etc/containerd", "/home/core/.ssh/authorized_keys",
+		"/etc/motd", "/etc/hosts", "/etc/resolv.conf", "/etc/x", "/etc/x/y", "/etc/x/y/z",
+		"/opt/a/b", "/opt/a", "/lib/x", "/usr/lib/y", "/run/resolv.conf", "/etc/containerd",
+		"/home/core/.ssh/authorized_keys",
 	})
 	text := rapid.SampledFrom([]string{"", "1", "2\n"})
 	target := rapid.SampledFrom([]string{"/etc", "../../../../outside", "/opt", "motd", "/", "x"})
@@ -36,7 +37,8 @@ func anyConfig(t *rapid.T) *config {
 	}
 	extras := []func(){
 		func() {
-			c.kubelet(rapid.SampledFrom([]string{"maxPods: 1", "maxPods: 2", "kubeReserved: {cpu: 1}"}).Draw(t, "kubelet"))
+			settings := rapid.SampledFrom([]string{"maxPods: 1", "maxPods: 2", "kubeReserved: {cpu: 1}"})
+			c.kubelet(settings.Draw(t, "kubelet"))
 		},
 		func() { c.file(rendered.SizingFile, `{"autoSizingReserved":true}`) },
 		func() { c.logLevel() },
@@ -57,7 +59,7 @@ func anyConfig(t *rapid.T) *config {
 }
 
 // Whatever came before, a host is what the same config makes of a fresh one, and it
-// got there by the actions that the plan promised.
+// got there by the actions that the plan promised and forecast.
 func TestAnySequenceLeavesNoTrace(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		h, current := newHost(t, kubeadmHost), empty()
@@ -75,7 +77,7 @@ func TestAnySequenceLeavesNoTrace(t *testing.T) {
 			fresh.apply(c)
 			equal(t, "host", h.snapshot(), fresh.snapshot())
 			equal(t, "drift", h.drift(), "[]")
-			checkActions(t, h.actions(), actions.Compute(&current.Config, &c.Config))
+			checkActions(t, h.actions(), &current.Config, &c.Config)
 			current = c
 			h.restart()
 		}
@@ -84,15 +86,12 @@ func TestAnySequenceLeavesNoTrace(t *testing.T) {
 	})
 }
 
-func checkActions(t T, done []string, promised actions.Plan) {
-	var want []string
-	for _, action := range promised.Actions {
-		if action.Type != mcv1.ActionDrain {
-			want = append(want, action.String())
-		}
-	}
-	wiring := []string{"daemon-reload", "restart containerd.service"}
-	equal(t, "actions", slices.DeleteFunc(done, func(line string) bool {
-		return strings.HasPrefix(line, "kernel-arguments") || slices.Contains(wiring, line) && !slices.Contains(want, line)
-	}), want)
+// checkActions expects exactly the forecast, since the host has no wiring of its own.
+func checkActions(t T, done []string, from, to *rendered.Config) {
+	promised := actions.Compute(from, to)
+	forecast, err := actions.InOrder(slices.Concat(promised.Actions, promised.Wiring(from, to)))
+	must(t, err)
+	want := slices.DeleteFunc(forecast, func(action actions.Action) bool { return action.Type == mcv1.ActionDrain })
+	done = slices.DeleteFunc(done, func(line string) bool { return strings.HasPrefix(line, "kernel-arguments") })
+	equal(t, "actions", done, want)
 }

@@ -24,7 +24,8 @@ var errKilled = errors.New("killed")
 // which covers each simulated action too. It reports whether that point was reached.
 func (h *host) killedAt(n int, work func()) (killed bool) {
 	h.disk.BeforeWrite = func(string) error {
-		if n--; n < 0 {
+		n--
+		if n < 0 {
 			panic(errKilled)
 		}
 		return nil
@@ -84,7 +85,8 @@ func TestInterruptionAtEveryStep(t *testing.T) {
 					}
 					equal(t, fmt.Sprint("host after a kill at ", steps), h.whole(), want)
 					equal(t, "state", h.engine.State().Result.State, state)
-					if actions := h.actions(); began && name == "restart" {
+					actions := h.actions()
+					if began && name == "restart" {
 						equal(t, "last action", actions[len(actions)-1], "restart kubelet.service")
 					}
 				}
@@ -107,14 +109,17 @@ func TestFullDiskAtEveryStep(t *testing.T) {
 		h.disk.BeforeWrite = func(string) error {
 			_, err := os.Stat(reserve)
 			reserved = reserved || err == nil
-			if writes++; writes <= n || reserved && err != nil {
+			writes++
+			released := reserved && err != nil
+			if writes <= n || released {
 				return nil
 			}
 			filled = true
 			return syscall.ENOSPC
 		}
 		err := h.try(newConfig())
-		if h.disk.BeforeWrite = nil; !filled {
+		h.disk.BeforeWrite = nil
+		if !filled {
 			equal(t, "host", h.whole(), after)
 			break
 		}
@@ -163,7 +168,8 @@ func TestEveryStateFormatStillOpens(t *testing.T) {
 	for format := 1; format <= store.Format; format++ {
 		h := unpack(t, fixture(format))
 		must(t, h.engine.Run(t.Context()))
-		equal(t, "resumed", h.engine.State().Result.State+" "+h.read("/etc/motd")+fmt.Sprint(h.booted()), "Done new[a=1 a=1]")
+		equal(t, "resumed", h.engine.State().Result.State+" "+h.read("/etc/motd")+fmt.Sprint(h.booted()),
+			"Done new[a=1 a=1]")
 		h.apply(empty())
 		for name, text := range kubeadmHost {
 			equal(t, name, h.read(name), text)
@@ -173,7 +179,11 @@ func TestEveryStateFormatStillOpens(t *testing.T) {
 }
 
 func TestUnreadableStateIsRefused(t *testing.T) {
-	for text, want := range map[string]string{`{"format":99,"paths":[]}`: "run a newer agent", `{"form`: "damaged", ``: "damaged"} {
+	for text, want := range map[string]string{
+		`{"format":99,"paths":[]}`: "run a newer agent",
+		`{"form`:                   "damaged",
+		``:                         "damaged",
+	} {
 		h := newHost(t)
 		must(t, os.WriteFile(filepath.Join(h.dir, h.disk.StateDir, "state.json"), []byte(text), 0o600))
 		_, err := update.Open(h.disk, system.Simulated{Disk: h.disk}, h.profile)
@@ -188,9 +198,10 @@ func TestLongUpdateRepeatsLittleAfterAKill(t *testing.T) {
 		for i := range units {
 			name := fmt.Sprintf("%02d.service", i)
 			c.unit(name, wanted, true).file(fmt.Sprint("/etc/a/", i%2, "/b/", i), name)
-			c.OnChange = append(c.OnChange, mcv1.ChangeRule{Unit: name, Actions: []mcv1.Action{{Type: mcv1.ActionRestart, Restart: &mcv1.Service{ServiceName: name}}}})
+			c.restarting(name)
 		}
-		c.OnChange = append(c.OnChange, mcv1.ChangeRule{Path: "/etc/a", Actions: []mcv1.Action{{Type: mcv1.ActionNone}}})
+		none := mcv1.Action{Type: mcv1.ActionNone}
+		c.OnChange = append(c.OnChange, mcv1.ChangeRule{Path: "/etc/a", Actions: []mcv1.Action{none}})
 		return c
 	}
 	after := hostOn(t, many()).whole()

@@ -41,7 +41,9 @@ func TestReservationsFollowAResizeAtBoot(t *testing.T) {
 		must(t, h.engine.Resize(t.Context()))
 		h.restart()
 		contains(t, "sizing", h.read(sizing), "memory: 4Gi")
-		equal(t, "state, drift, actions and result", fmt.Sprint(h.read(state), h.drift(), h.actions(), h.engine.State().Result), fmt.Sprint("absent[] [] ", result))
+		equal(t, "state, drift, actions and result",
+			fmt.Sprint(h.read(state), h.drift(), h.actions(), h.engine.State().Result),
+			fmt.Sprint("absent[] [] ", result))
 		h.apply(sized("maxPods: 1"))
 		contains(t, "sizing after the next update", h.read(sizing), "memory: 4Gi")
 	}

@@ -67,33 +67,112 @@ func TestLeastAction(t *testing.T) {
 		{"empty", nil, &config{}, "[]", actions.None},
 		{"unknown file", nil, files("/etc/a", "1"), reboot, actions.Reboot},
 		{"harmless key", nil, kubelet("maxPods: 9"), restart, actions.Restart},
-		{"harmless key beside an unchanged one", kubelet("cpuManagerPolicy: static"), kubelet("cpuManagerPolicy: static\nmaxPods: 9"), restart, actions.Restart},
+		{
+			"harmless key beside an unchanged one",
+			kubelet("cpuManagerPolicy: static"),
+			kubelet("cpuManagerPolicy: static\nmaxPods: 9"),
+			restart,
+			actions.Restart,
+		},
 		{"other key", nil, kubelet("cpuCFSQuota: false"), "[drain restart kubelet.service]", actions.Drain},
 		{"CPU manager removed", kubelet("cpuManagerPolicy: static"), nil, cleared, actions.Drain},
-		{"CPU manager with a reboot", files("/etc/a", ""), kubelet("cpuManagerPolicy: static"), "[drain clear-kubelet-state reboot]", actions.Reboot},
+		{
+			"CPU manager with a reboot",
+			files("/etc/a", ""),
+			kubelet("cpuManagerPolicy: static"),
+			"[drain clear-kubelet-state reboot]",
+			actions.Reboot,
+		},
 		{"same keys", kubelet("maxPods: 9"), kubelet("maxPods:   9"), "[]", actions.None},
 		{"sizing off", nil, files(rendered.SizingFile, `{"autoSizingReserved":false}`), "[]", actions.None},
 		{"sizing on", nil, files(rendered.SizingFile, `{"autoSizingReserved":true}`), cleared, actions.Drain},
-		{"CRI-O log level", nil, files(rendered.CRIODir+"/90-ctrcfg-logLevel", ""), "[reload crio.service]", actions.Reload},
-		{"CRI-O default runtime, which only a start checks", nil, files(rendered.CRIODir+"/90-ctrcfg-defaultRuntime", ""), "[restart crio.service]", actions.Restart},
-		{"restart covers reload", nil, files(rendered.CRIODir+"/90-ctrcfg-logLevel", "", rendered.CRIODir+"/90-ctrcfg-pidsLimit", ""), "[restart crio.service]", actions.Restart},
+		{
+			"CRI-O log level",
+			nil,
+			files(rendered.CRIODir+"/90-ctrcfg-logLevel", ""),
+			"[reload crio.service]",
+			actions.Reload,
+		},
+		{
+			"CRI-O default runtime, which only a start checks",
+			nil,
+			files(rendered.CRIODir+"/90-ctrcfg-defaultRuntime", ""),
+			"[restart crio.service]",
+			actions.Restart,
+		},
+		{
+			"restart covers reload",
+			nil,
+			files(rendered.CRIODir+"/90-ctrcfg-logLevel", "", rendered.CRIODir+"/90-ctrcfg-pidsLimit", ""),
+			"[restart crio.service]",
+			actions.Restart,
+		},
 		{"mirrors", nil, files(rendered.ContainerdHostsDir+"/a.test/hosts.toml", ""), "[]", actions.None},
 		{"SSH keys", nil, keys, "[]", actions.None},
-		{"reordered kernel arguments", &config{KernelArguments: []string{"a b"}}, ruled(&config{KernelArguments: []string{"b", "a"}}, "/", "None"), reboot, actions.Reboot},
-		{"regrouped kernel arguments", &config{KernelArguments: []string{"a b"}}, &config{KernelArguments: []string{"a", "b"}}, "[]", actions.None},
-		{"longest rule", nil, ruled(ruled(files("/etc/a/b", ""), "/etc", "Reboot"), "/etc/a", "Reload a.service"), "[reload a.service]", actions.Reload},
+		{
+			"reordered kernel arguments",
+			&config{KernelArguments: []string{"a b"}},
+			ruled(&config{KernelArguments: []string{"b", "a"}}, "/", "None"),
+			reboot,
+			actions.Reboot,
+		},
+		{
+			"regrouped kernel arguments",
+			&config{KernelArguments: []string{"a b"}},
+			&config{KernelArguments: []string{"a", "b"}},
+			"[]",
+			actions.None,
+		},
+		{
+			"longest rule",
+			nil,
+			ruled(ruled(files("/etc/a/b", ""), "/etc", "Reboot"), "/etc/a", "Reload a.service"),
+			"[reload a.service]",
+			actions.Reload,
+		},
 		{"a prefix is not a parent", nil, ruled(files("/etc/ab", ""), "/etc/a", "None"), reboot, actions.Reboot},
 		{"removal follows the outgoing rule", ruled(files("/etc/a", ""), "/etc/a", "None"), nil, "[]", actions.None},
 		{"rules alone", files("/etc/a", ""), ruled(files("/etc/a", ""), "/etc/a", "Reboot"), "[]", actions.None},
-		{"a broad rule keeps settings effective", nil, ruled(kubelet("maxPods: 9"), "/etc", "None"), restart, actions.Restart},
-		{"a narrow rule wins", nil, ruled(kubelet("cpuCFSQuota: false"), rendered.KubeletFile, "Restart kubelet.service"), restart, actions.Restart},
-		{"no rule skips clearing state", nil, ruled(kubelet("cpuManagerPolicy: static"), rendered.KubeletFile, "Restart kubelet.service"), cleared, actions.Drain},
-		{"unit", nil, ruled(unit(), "a.service", "Restart a.service"), "[daemon-reload restart a.service]", actions.Restart},
-		{"drop-in leaves with its rule", ruled(unit("x.conf"), "a.service", "Restart a.service"), unit(), "[daemon-reload restart a.service]", actions.Restart},
+		{
+			"a broad rule keeps settings effective",
+			nil,
+			ruled(kubelet("maxPods: 9"), "/etc", "None"),
+			restart,
+			actions.Restart,
+		},
+		{
+			"a narrow rule wins",
+			nil,
+			ruled(kubelet("cpuCFSQuota: false"), rendered.KubeletFile, "Restart kubelet.service"),
+			restart,
+			actions.Restart,
+		},
+		{
+			"no rule skips clearing state",
+			nil,
+			ruled(kubelet("cpuManagerPolicy: static"), rendered.KubeletFile, "Restart kubelet.service"),
+			cleared,
+			actions.Drain,
+		},
+		{
+			"unit",
+			nil,
+			ruled(unit(), "a.service", "Restart a.service"),
+			"[daemon-reload restart a.service]",
+			actions.Restart,
+		},
+		{
+			"drop-in leaves with its rule",
+			ruled(unit("x.conf"), "a.service", "Restart a.service"),
+			unit(),
+			"[daemon-reload restart a.service]",
+			actions.Restart,
+		},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			p := actions.Compute(c.from, c.to)
-			if got := fmt.Sprint(p.Actions); got != c.actions || p.Disruption() != c.disruption || p.Drains() != (c.disruption >= actions.Drain) {
+			got := fmt.Sprint(p.Actions)
+			if got != c.actions || p.Disruption() != c.disruption || p.Drains() != (c.disruption >= actions.Drain) {
 				t.Errorf("got %s (%s), want %s (%s)", got, p.Disruption(), c.actions, c.disruption)
 			}
 		})
@@ -102,10 +181,12 @@ func TestLeastAction(t *testing.T) {
 
 func TestChangesNameEachKeyAndItsRule(t *testing.T) {
 	var got []string
-	for _, c := range actions.Compute(kubelet("maxPods: 1\npodPidsLimit: 2"), kubelet("eventBurst: 3\nmaxPods: 2")).Changes {
+	from, to := kubelet("maxPods: 1\npodPidsLimit: 2"), kubelet("eventBurst: 3\nmaxPods: 2")
+	for _, c := range actions.Compute(from, to).Changes {
 		got = append(got, fmt.Sprint(c.Key, " ", c.Op, " ", c.Rule))
 	}
-	if want := []string{"eventBurst added built-in", "maxPods changed built-in", "podPidsLimit removed built-in"}; !slices.Equal(got, want) {
+	want := []string{"eventBurst added built-in", "maxPods changed built-in", "podPidsLimit removed built-in"}
+	if !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}
 }
