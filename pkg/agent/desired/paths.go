@@ -50,8 +50,12 @@ func (c configPaths) hardLink(link ign.Link) {
 	if entry.Kind != disk.File {
 		c.files.fail("the hard link %q needs a file at %q", link.Path, target)
 	}
-	entry.Target = target
-	c.files.putAs(c.files.locate(c.realPath(link.Path)), link.Path, entry)
+	name := c.files.locate(c.realPath(link.Path))
+	// Linking a path to itself would keep whatever an earlier config wrote there.
+	if target != name {
+		entry.Target = target
+	}
+	c.files.putAs(name, link.Path, entry)
 }
 
 func (c configPaths) directory(dir ign.Directory) {

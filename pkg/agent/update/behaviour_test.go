@@ -257,3 +257,9 @@ func TestLostWiringReturnsWithTheNextSetting(t *testing.T) {
 	h.apply(empty().kubelet("maxPods: 2"))
 	equal(t, "drift", h.drift(), "[]")
 }
+
+func TestAHardLinkToItselfLeavesTheHostsOwnFile(t *testing.T) {
+	h := hostOn(t, empty().file("/etc/motd", "replaced"))
+	h.apply(empty().hardLink("/etc/motd", "/etc/motd"))
+	equal(t, "file", h.read("/etc/motd"), kubeadmHost["/etc/motd"])
+}
