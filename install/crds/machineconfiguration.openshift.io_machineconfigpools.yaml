@@ -570,7 +570,8 @@ spec:
                       description: Admission lets one node move to one config.
                       properties:
                         attempt:
-                          description: attempt is the token that goes with it.
+                          description: attempt is the token that the node is given
+                            with the config.
                           type: string
                         config:
                           description: config is the rendered config that the node
@@ -582,16 +583,23 @@ spec:
                             expected to answer yet.
                           type: boolean
                         joining:
-                          description: joining marks a new node's first config, which
-                            is outside budget and windows.
+                          description: |-
+                            joining marks a new node's first config, which is outside budget and windows.
+                            It is set with the kind Join, for the releases that do not read kind.
                           type: boolean
+                        kind:
+                          description: |-
+                            kind is why the node is admitted: Update, Join or Repair. The first release
+                            leaves it out, and says the same with joining and attempt.
+                          type: string
                         node:
                           description: node is the node's name.
                           type: string
                         priorFailure:
                           description: |-
                             priorFailure is a digest of the failure that the node reported when it was
-                            admitted. With an agent that omits lastAttempt, it tells that one from a new one.
+                            admitted. With an agent that omits lastAttempt, the digest tells the old failure
+                            from a new one.
                           type: string
                         since:
                           description: since is when the node was admitted.

@@ -51,7 +51,8 @@ func HoldOf(object metav1.Object) (reason string, held bool) {
 
 // HoldForLostObjects is the value of HoldAnnotation on a pool whose objects went by accident.
 func HoldForLostObjects(pool string) string {
-	return "its nodes run config whose objects were deleted with a CRD or the pool; apply them again, then run `laminate resume " + pool + "`"
+	return "its nodes run config whose objects were deleted with a CRD or the pool; " +
+		"apply them again, then run `laminate resume " + pool + "`"
 }
 
 // The names of the default pools.
@@ -68,8 +69,12 @@ func RenderedPool(name string) (pool string, ok bool) {
 	const hashLength = 32
 	rest, ok := strings.CutPrefix(name, "rendered-")
 	cut := len(rest) - hashLength - 1
-	if !ok || cut < 1 || rest[cut] != '-' || strings.TrimLeft(rest[cut+1:], "0123456789abcdef") != "" {
+	if !ok || cut < 1 || rest[cut] != '-' {
 		return "", false
 	}
-	return rest[:cut], true
+	pool, hash := rest[:cut], rest[cut+1:]
+	if strings.TrimLeft(hash, "0123456789abcdef") != "" {
+		return "", false
+	}
+	return pool, true
 }

@@ -4,8 +4,9 @@ package v1
 const (
 	// DesiredConfigAnnotation names the rendered config that the node should run.
 	DesiredConfigAnnotation = prefix + "desiredConfig"
-	// DesiredAttemptAnnotation is an opaque token. A new one tells the agent to
-	// try its desired config again or, if it already runs it, to repair drift.
+	// DesiredAttemptAnnotation is a token that is new with each admission. It tells the
+	// agent to try its desired config again, or to repair drift. Only the package
+	// node/protocol makes and reads tokens.
 	DesiredAttemptAnnotation = prefix + "desiredAttempt"
 	// LastAppliedDrainAnnotation is a copy of desiredDrain once it is carried out.
 	LastAppliedDrainAnnotation = prefix + "lastAppliedDrain"

@@ -43,21 +43,40 @@ type Progress struct {
 	Inherited []string `json:"inherited,omitempty"`
 }
 
+// AdmissionKind is the reason for an admission. The schema has no list of values, so
+// that a status which a later release wrote can still be stored after a downgrade.
+type AdmissionKind string
+
+// The kinds of admission.
+const (
+	// AdmissionUpdate moves a node to its pool's target.
+	AdmissionUpdate AdmissionKind = "Update"
+	// AdmissionJoin gives a new node its first config, outside budget and windows.
+	AdmissionJoin AdmissionKind = "Join"
+	// AdmissionRepair puts back what was changed by hand on a node that runs the target.
+	AdmissionRepair AdmissionKind = "Repair"
+)
+
 // Admission lets one node move to one config.
 type Admission struct {
 	// node is the node's name.
 	Node string `json:"node"`
 
+	// kind is why the node is admitted: Update, Join or Repair. The first release
+	// leaves it out, and says the same with joining and attempt.
+	Kind AdmissionKind `json:"kind,omitempty"`
+
 	// config is the rendered config that the node is given.
 	Config string `json:"config"`
 
-	// attempt is the token that goes with it.
+	// attempt is the token that the node is given with the config.
 	Attempt string `json:"attempt"`
 
 	// since is when the node was admitted.
 	Since Timestamp `json:"since"`
 
 	// joining marks a new node's first config, which is outside budget and windows.
+	// It is set with the kind Join, for the releases that do not read kind.
 	Joining bool `json:"joining,omitempty"`
 
 	// down marks a node that has not been ready since it was admitted, and so is not
@@ -65,7 +84,8 @@ type Admission struct {
 	Down bool `json:"down,omitempty"`
 
 	// priorFailure is a digest of the failure that the node reported when it was
-	// admitted. With an agent that omits lastAttempt, it tells that one from a new one.
+	// admitted. With an agent that omits lastAttempt, the digest tells the old failure
+	// from a new one.
 	PriorFailure string `json:"priorFailure,omitempty"`
 }
 

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 )
@@ -17,7 +18,8 @@ type Quantity string
 
 // UnmarshalJSON accepts a string or a number.
 func (q *Quantity) UnmarshalJSON(data []byte) error {
-	if len(data) > 0 && (data[0] == '-' || '0' <= data[0] && data[0] <= '9') {
+	isNumber := len(data) > 0 && strings.IndexByte("-0123456789", data[0]) >= 0
+	if isNumber {
 		*q = Quantity(data)
 		return nil
 	}

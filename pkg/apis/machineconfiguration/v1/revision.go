@@ -23,5 +23,5 @@ func RevisionOf(object metav1.Object) (revision Revision, stored bool) {
 func SameSpec(a, b metav1.Object) bool {
 	first, stored := RevisionOf(a)
 	second, _ := RevisionOf(b)
-	return a == b || stored && first == second
+	return a == b || (stored && first == second)
 }
