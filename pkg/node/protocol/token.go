@@ -1,5 +1,6 @@
 // Package protocol reads and writes the values of the Node annotations through which
 // the controller and an agent talk. The annotations' names are in the API package.
+// It is pure: it has no client, disk or clock.
 package protocol
 
 import (
