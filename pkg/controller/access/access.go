@@ -52,7 +52,9 @@ func Setup(mgr manager.Manager, tracker *fleet.Tracker) error {
 		Watches(&rbacv1.ClusterRoleBinding{}, always).
 		Watches(&mcv1.MachineConfigPool{}, always).
 		WatchesRawSource(tracker.OnConfigs(mcv1.NodeAccessRole)).
-		Complete(pass.Reconciler(func(ctx context.Context, _ string) (time.Duration, error) { return 0, r.sync(ctx) }))
+		Complete(pass.Reconciler(func(ctx context.Context, _ string) (time.Duration, error) {
+			return 0, r.sync(ctx)
+		}))
 }
 
 func (r *reconciler) sync(ctx context.Context) error {
@@ -61,12 +63,18 @@ func (r *reconciler) sync(ctx context.Context) error {
 		return err
 	}
 	names, err := r.readable(ctx, rollout.Granted(role))
-	if err != nil || role.UID == "" && len(names) == 0 {
+	if err != nil {
 		return err
 	}
-	// A name in the role tells the rollout that nodes can read it, so the binding
-	// comes first. It in turn can be made without bind only once the role exists.
+	// The order of the writes is fixed:
+	//
+	//  1. The role, empty, because a binding to a missing role would need the verb bind.
+	//  2. The binding.
+	//  3. The names, because a name in the role tells the rollout that nodes can read it.
 	if role.UID == "" {
+		if len(names) == 0 {
+			return nil
+		}
 		if err := r.client.Create(ctx, role); err != nil {
 			return fmt.Errorf("create ClusterRole %s: %w", role.Name, err)
 		}
@@ -76,7 +84,12 @@ func (r *reconciler) sync(ctx context.Context) error {
 	}
 	var rules []rbacv1.PolicyRule
 	if len(names) > 0 { // a rule with no names would grant them all
-		rules = []rbacv1.PolicyRule{{APIGroups: []string{mcv1.Group}, Resources: []string{"machineconfigs"}, Verbs: []string{"get"}, ResourceNames: names}}
+		rules = []rbacv1.PolicyRule{{
+			APIGroups:     []string{mcv1.Group},
+			Resources:     []string{"machineconfigs"},
+			Verbs:         []string{"get"},
+			ResourceNames: names,
+		}}
 	}
 	if equality.Semantic.DeepEqual(role.Rules, rules) {
 		return nil
@@ -91,10 +104,10 @@ func (r *reconciler) sync(ctx context.Context) error {
 func (r *reconciler) readable(ctx context.Context, granted []string) ([]string, error) {
 	var names []string
 	err := r.fleet.Read(ctx, func(snapshot *evaluate.Snapshot, f *rollout.Fleet) {
-		var unproven []string
-		names, unproven = f.Readable(granted)
+		var ifRolledOut []string
+		names, ifRolledOut = f.Readable(granted)
 		for _, config := range snapshot.Objects.MachineConfigs {
-			if slices.Contains(unproven, config.Name) && rollout.RolledOut(config) != "" {
+			if slices.Contains(ifRolledOut, config.Name) && rollout.RolledOut(config) != "" {
 				names = append(names, config.Name)
 			}
 		}

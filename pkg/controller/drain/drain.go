@@ -43,16 +43,24 @@ func Setup(mgr manager.Manager, tracker *fleet.Tracker) error {
 	if err != nil {
 		return err
 	}
-	r := &reconciler{client: mgr.GetClient(), clientset: clientset, fleet: tracker, events: pass.NewEvents(mgr, "Drain")}
+	r := &reconciler{
+		client:    mgr.GetClient(),
+		clientset: clientset,
+		fleet:     tracker,
+		events:    pass.NewEvents(mgr, "Drain"),
+	}
 	return pass.Controller(mgr, "drain", workers).
-		WatchesRawSource(tracker.Source(func(change *rollout.NodeChange) string {
-			if change.New == nil || !change.New.InHandshake() {
-				return ""
-			}
-			return change.New.Name
-		})).
+		WatchesRawSource(tracker.Source(nodeInHandshake)).
 		Watches(&mcv1.MachineConfigPool{}, onAdmissions).
 		Complete(pass.Reconciler(r.sync))
+}
+
+// nodeInHandshake returns the name of a changed node that needs a pass, or nothing.
+func nodeInHandshake(change *rollout.NodeChange) string {
+	if change.New == nil || !change.New.InHandshake() {
+		return ""
+	}
+	return change.New.Name
 }
 
 func (r *reconciler) sync(ctx context.Context, name string) (again time.Duration, err error) {
@@ -60,13 +68,15 @@ func (r *reconciler) sync(ctx context.Context, name string) (again time.Duration
 	if err := r.client.Get(ctx, client.ObjectKey{Name: name}, node); err != nil {
 		return 0, client.IgnoreNotFound(err)
 	}
-	state := rollout.ReadNode(node)
-	if !state.InHandshake() {
+	read := rollout.ReadNode(node)
+	if !read.InHandshake() {
 		return 0, nil
 	}
 	var action rollout.DrainAction
 	var wake time.Time
-	err = r.fleet.Read(ctx, func(_ *evaluate.Snapshot, f *rollout.Fleet) { action, wake = f.NextDrainAction(state, time.Now()) })
+	err = r.fleet.Read(ctx, func(_ *evaluate.Snapshot, f *rollout.Fleet) {
+		action, wake = f.NextDrainAction(read, time.Now())
+	})
 	if err != nil {
 		return 0, err
 	}
@@ -92,8 +102,9 @@ func (r *reconciler) sync(ctx context.Context, name string) (again time.Duration
 // drain takes one step, and says how soon the next is due.
 func (r *reconciler) drain(ctx context.Context, node *corev1.Node) (time.Duration, error) {
 	if !node.Spec.Unschedulable {
-		// Pods may have come since, and they are no replacements.
-		if err := r.patch(ctx, node, func(node *corev1.Node) { delete(node.Annotations, mcv1.EvictingAnnotation) }); err != nil {
+		// If an admin lifted the cordon in mid-drain, the pods that came since are no
+		// replacements, and must be evicted too.
+		if err := r.patch(ctx, node, remove(mcv1.EvictingAnnotation)); err != nil {
 			return 0, err
 		}
 		blockers, err := r.fleet.Blockers(ctx)
@@ -114,18 +125,14 @@ func (r *reconciler) drain(ctx context.Context, node *corev1.Node) (time.Duratio
 	case left > 0:
 		return stoppingPoll, r.report(ctx, node, "")
 	default:
-		return 0, r.patch(ctx, node, answer, func(node *corev1.Node) { stamp(node, mcv1.DrainFinishedAnnotation) })
+		return 0, r.patch(ctx, node, answer, markFinished)
 	}
 }
 
 // report records what a drain waits for, if anything.
 func (r *reconciler) report(ctx context.Context, node *corev1.Node, obstacle string) error {
 	known := node.Annotations[mcv1.DrainBlockedAnnotation]
-	err := r.patch(ctx, node, startClock, func(node *corev1.Node) {
-		if node.Annotations[mcv1.DrainBlockedAnnotation] = obstacle; obstacle == "" {
-			delete(node.Annotations, mcv1.DrainBlockedAnnotation)
-		}
-	})
+	err := r.patch(ctx, node, startClock, setObstacle(obstacle))
 	if err == nil && obstacle != "" && obstacle != known {
 		r.events.Warn(node, rollout.ReasonDrainBlocked, obstacle)
 	}

@@ -13,16 +13,21 @@ import (
 	"github.com/laminate-project/laminate/pkg/controller/pass"
 )
 
+// An edit changes a node in memory.
+type edit func(*corev1.Node)
+
 // patch stores the edits, if they change anything, unless the node has changed meanwhile.
-func (r *reconciler) patch(ctx context.Context, node *corev1.Node, edits ...func(*corev1.Node)) error {
+func (r *reconciler) patch(ctx context.Context, node *corev1.Node, edits ...edit) error {
 	before := node.DeepCopy()
-	for _, edit := range edits {
-		edit(node)
+	for _, apply := range edits {
+		apply(node)
 	}
 	if node.Spec.Unschedulable == before.Spec.Unschedulable && maps.Equal(node.Annotations, before.Annotations) {
 		return nil
 	}
-	// A cached node has only our annotations. The patch that leaves it none would remove everyone's.
+	// A cached node has only Laminate's annotations. If an edit removed the last of those,
+	// the patch would say "annotations: null", and remove everyone else's too. A key that is
+	// on both sides keeps the map from being empty, and does not show in the patch.
 	const others = "others"
 	metav1.SetMetaDataAnnotation(&before.ObjectMeta, others, "")
 	metav1.SetMetaDataAnnotation(&node.ObjectMeta, others, "")
@@ -48,13 +53,14 @@ func uncordon(node *corev1.Node) {
 }
 
 // forgetLiftedCordon gives up the claim to a cordon that an admin has lifted, since
-// the next one will be theirs.
+// the next cordon will be the admin's.
 func forgetLiftedCordon(node *corev1.Node) {
 	if !node.Spec.Unschedulable {
 		delete(node.Annotations, mcv1.CordonedAnnotation)
 	}
 }
 
+// answer tells the agent that its request has been carried out.
 func answer(node *corev1.Node) {
 	node.Annotations[mcv1.LastAppliedDrainAnnotation] = node.Annotations[mcv1.DesiredDrainAnnotation]
 	stopClock(node)
@@ -62,7 +68,21 @@ func answer(node *corev1.Node) {
 
 var startClock = stampOnce(mcv1.DrainStartedAnnotation)
 
-func stampOnce(annotation string) func(*corev1.Node) {
+func markFinished(node *corev1.Node) { stamp(node, mcv1.DrainFinishedAnnotation) }
+
+// setObstacle records what a drain waits for. An empty obstacle removes the record.
+func setObstacle(obstacle string) edit {
+	if obstacle == "" {
+		return remove(mcv1.DrainBlockedAnnotation)
+	}
+	return func(node *corev1.Node) { node.Annotations[mcv1.DrainBlockedAnnotation] = obstacle }
+}
+
+func remove(annotation string) edit {
+	return func(node *corev1.Node) { delete(node.Annotations, annotation) }
+}
+
+func stampOnce(annotation string) edit {
 	return func(node *corev1.Node) {
 		if node.Annotations[annotation] == "" {
 			stamp(node, annotation)

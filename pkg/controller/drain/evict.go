@@ -34,15 +34,18 @@ const (
 )
 
 // evict asks once for each pod's eviction. It returns how many pods are still
-// there, and the first thing that stands in the way. An error of the API server is
-// such a thing too: the admin has to see it if it lasts.
+// there, and the first thing that stands in the way. An error of the API server counts
+// as an obstacle too, since the admin has to see one that lasts.
 //
 // kubectl's own loop is not used, because it would go on through a pause or a revert.
 func (r *reconciler) evict(ctx context.Context, node *corev1.Node) (left int, obstacle string) {
 	helper := kubectldrain.Helper{
-		Ctx: ctx, Client: r.clientset,
-		Force: true, IgnoreAllDaemonSets: true, DeleteEmptyDirData: true,
-		AdditionalFilters: []kubectldrain.PodFilter{skipOwnPods, skipReplacements(node)},
+		Ctx:                 ctx,
+		Client:              r.clientset,
+		Force:               true,
+		IgnoreAllDaemonSets: true,
+		DeleteEmptyDirData:  true,
+		AdditionalFilters:   []kubectldrain.PodFilter{skipOwnPods, skipReplacements(node)},
 	}
 	if !rollout.ReadNode(node).Ready {
 		// A kubelet that is down never confirms that a pod has stopped.
@@ -56,23 +59,31 @@ func (r *reconciler) evict(ctx context.Context, node *corev1.Node) (left int, ob
 	for _, pod := range pods {
 		switch {
 		case pod.DeletionTimestamp == nil:
-			obstacle = cmp.Or(obstacle, r.evictPod(ctx, pod))
+			refusal := r.evictPod(ctx, pod)
+			obstacle = cmp.Or(obstacle, refusal)
 		case time.Since(pod.DeletionTimestamp.Time) > overdue:
-			obstacle = cmp.Or(obstacle, fmt.Sprintf("pod %s/%s has not stopped; check its finalizers and the kubelet", pod.Namespace, pod.Name))
+			obstacle = cmp.Or(obstacle, notStopped(&pod))
 		}
 	}
 	return len(pods), obstacle
+}
+
+func notStopped(pod *corev1.Pod) string {
+	return fmt.Sprintf("pod %s/%s has not stopped; check its finalizers and the kubelet", pod.Namespace, pod.Name)
 }
 
 // skipReplacements leaves the pods that come back in spite of the cordon, by a
 // toleration or a fixed nodeName. Evicting each in turn would never end.
 func skipReplacements(node *corev1.Node) kubectldrain.PodFilter {
 	since := mcv1.Timestamp(node.Annotations[mcv1.EvictingAnnotation]).Time()
+	cordon := &corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}
 	toleratesCordon := func(toleration corev1.Toleration) bool {
-		return toleration.ToleratesTaint(klog.Background(), &corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}, false)
+		return toleration.ToleratesTaint(klog.Background(), cordon, false)
 	}
 	return func(pod corev1.Pod) kubectldrain.PodDeleteStatus {
-		if late := pod.CreationTimestamp.Sub(since); late > schedulerLag || late > 0 && slices.ContainsFunc(pod.Spec.Tolerations, toleratesCordon) {
+		afterCordon := pod.CreationTimestamp.Sub(since)
+		cameByToleration := afterCordon > 0 && slices.ContainsFunc(pod.Spec.Tolerations, toleratesCordon)
+		if cameByToleration || afterCordon > schedulerLag {
 			return kubectldrain.MakePodDeleteStatusSkip()
 		}
 		return kubectldrain.MakePodDeleteStatusOkay()
@@ -100,7 +111,8 @@ func (r *reconciler) evictPod(ctx context.Context, pod corev1.Pod) (obstacle str
 		return ""
 	}
 	if cause, found := apierrors.StatusCause(err, policyv1.DisruptionBudgetCause); found {
-		return fmt.Sprintf("cannot evict pod %s/%s: %.300s; add a replica or relax the budget", pod.Namespace, pod.Name, cause.Message)
+		return fmt.Sprintf("cannot evict pod %s/%s: %.300s; add a replica or relax the budget",
+			pod.Namespace, pod.Name, cause.Message)
 	}
 	return fmt.Sprintf("cannot evict pod %s/%s: %.300v", pod.Namespace, pod.Name, err)
 }

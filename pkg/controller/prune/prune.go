@@ -51,41 +51,49 @@ type family struct {
 	// pool is nil if the pool is gone or going.
 	pool    *evaluate.Pool
 	configs []*mcv1.MachineConfig
-	// named asks the API server, once in a pass, which configs the nodes name.
-	named func() (sets.Set[string], error)
+	// namedByNodes asks the API server, once in a pass, which configs the nodes name.
+	namedByNodes func() (sets.Set[string], error)
 }
 
 func (c *controller) sync(ctx context.Context, _ string) (time.Duration, error) {
 	var snapshot *evaluate.Snapshot
 	var used sets.Set[string]
-	if err := c.fleet.Read(ctx, func(w *evaluate.Snapshot, f *rollout.Fleet) { snapshot, used = w, f.InUse() }); err != nil {
+	err := c.fleet.Read(ctx, func(current *evaluate.Snapshot, f *rollout.Fleet) {
+		snapshot = current
+		used = f.InUse()
+	})
+	if err != nil {
 		return 0, err
 	}
 	named := sync.OnceValues(func() (sets.Set[string], error) { return c.namedByNodes(ctx) })
 	var families []family
 	for pool, configs := range snapshot.Stored {
-		families = append(families, family{snapshot.Pool(pool), configs, named})
+		families = append(families, family{pool: snapshot.Pool(pool), configs: configs, namedByNodes: named})
 	}
 	return 0, pass.Each(families, func(f family) error { return c.syncFamily(ctx, f, used) })
 }
 
-// syncFamily deletes only what an earlier pass released. A revert is then either in
-// this pass's snapshot, or the render controller sees the finalizer gone and puts it
-// back, which fails the precondition of the delete.
+// syncFamily takes two passes to delete a config, because a revert can return to it at any time:
+//
+//  1. One pass finds the config unused, and removes its finalizer.
+//  2. A later pass finds it still unused, and deletes it unless it has changed.
+//
+// A revert before step 2 is in that pass's snapshot. After a later one, the render
+// controller sees the finalizer gone and puts it back, and so the delete fails.
 func (c *controller) syncFamily(ctx context.Context, f family, used sets.Set[string]) error {
-	current := ""
+	render := ""
 	if f.pool != nil {
 		target, err := c.fleet.View.Target(ctx, f.pool)
 		if err != nil || target.Moving {
 			return err
 		}
-		current = f.pool.Name // even under a pin, or the render controller would store it again
+		render = f.pool.Name // kept even under a pin, or the render controller would store it again
 	}
 	var errs []error
 	var unused []*mcv1.MachineConfig
 	for _, config := range f.configs {
-		inUse := used.Has(config.Name) || config.Name == current
-		errs = append(errs, c.protect(ctx, f, config, inUse))
+		inUse := used.Has(config.Name) || config.Name == render
+		errs = append(errs, c.setFinalizer(ctx, f, config, inUse))
 		if !inUse {
 			unused = append(unused, config)
 		}
@@ -101,9 +109,13 @@ func (c *controller) syncFamily(ctx context.Context, f family, used sets.Set[str
 	return errors.Join(errs...)
 }
 
-func (c *controller) protect(ctx context.Context, f family, config *mcv1.MachineConfig, inUse bool) error {
-	if inUse == controllerutil.ContainsFinalizer(config, mcv1.InUseFinalizer) || inUse && config.DeletionTimestamp != nil {
+// setFinalizer gives the in-use finalizer to a config that is in use, and takes it from any other.
+func (c *controller) setFinalizer(ctx context.Context, f family, config *mcv1.MachineConfig, inUse bool) error {
+	if inUse == controllerutil.ContainsFinalizer(config, mcv1.InUseFinalizer) {
 		return nil
+	}
+	if inUse && config.DeletionTimestamp != nil {
+		return nil // the API server refuses a new finalizer on an object that is being deleted
 	}
 	next := config.DeepCopy()
 	if inUse {
@@ -134,7 +146,8 @@ func (c *controller) remove(ctx context.Context, f family, expired []*mcv1.Machi
 		return err
 	}
 	for _, config := range expired {
-		if err := c.client.Delete(ctx, config.DeepCopy(), client.Preconditions{UID: &config.UID, ResourceVersion: &config.ResourceVersion}); err != nil {
+		unchanged := client.Preconditions{UID: &config.UID, ResourceVersion: &config.ResourceVersion}
+		if err := c.client.Delete(ctx, config.DeepCopy(), unchanged); err != nil {
 			return fmt.Errorf("delete %s: %w", config.Name, err)
 		}
 		klog.FromContext(ctx).V(1).Info("Pruned a rendered config", "name", config.Name)
@@ -143,12 +156,14 @@ func (c *controller) remove(ctx context.Context, f family, expired []*mcv1.Machi
 }
 
 // confirmUnused fails if a node names one of the configs, since a new leader's cache may not
-// show what the last one handed out. It costs a list of the nodes about once per rollout.
+// show what the last leader handed out. That costs a list of the nodes about once per rollout.
 func (f family) confirmUnused(configs ...*mcv1.MachineConfig) error {
 	for _, config := range rollout.History(configs) {
-		if named, err := f.named(); err != nil {
+		named, err := f.namedByNodes()
+		if err != nil {
 			return err
-		} else if named.Has(config.Name) {
+		}
+		if named.Has(config.Name) {
 			return pass.ErrStale
 		}
 	}
@@ -158,7 +173,8 @@ func (f family) confirmUnused(configs ...*mcv1.MachineConfig) error {
 func (c *controller) namedByNodes(ctx context.Context) (sets.Set[string], error) {
 	named := sets.New[string]()
 	_, err := c.fleet.View.EachLive(ctx, view.KindNode, func(node metav1.Object) {
-		named.Insert(node.GetAnnotations()[mcv1.CurrentConfigAnnotation], node.GetAnnotations()[mcv1.DesiredConfigAnnotation])
+		annotations := node.GetAnnotations()
+		named.Insert(annotations[mcv1.CurrentConfigAnnotation], annotations[mcv1.DesiredConfigAnnotation])
 	})
 	return named, err
 }

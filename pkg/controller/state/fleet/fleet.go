@@ -44,7 +44,8 @@ type Tracker struct {
 func New(ctx context.Context, mgr manager.Manager, v *view.View) (*Tracker, error) {
 	t := &Tracker{
 		Budgets: Budgets{cached: mgr.GetClient(), live: mgr.GetAPIReader()},
-		View:    v, fleet: rollout.NewFleet(nil, nil),
+		View:    v,
+		fleet:   rollout.NewFleet(nil, nil),
 	}
 	informer, err := mgr.GetCache().GetInformer(ctx, &corev1.Node{}, cache.BlockUntilSynced(false))
 	if err != nil {
@@ -84,8 +85,9 @@ func (t *Tracker) change(apply func() *rollout.NodeChange) {
 	}
 }
 
-// Read lends the fleet, with the snapshot that its pools are from, to a function, which
-// must be quick. The snapshot includes this process's own writes; the nodes may lag.
+// Read calls a function with the fleet, and with the snapshot that the fleet's pools are from.
+// The function runs under a lock, so it must be quick and must not keep the fleet.
+// The snapshot includes this process's own writes; the nodes may lag.
 func (t *Tracker) Read(ctx context.Context, read func(*evaluate.Snapshot, *rollout.Fleet)) error {
 	select {
 	case <-t.synced:
@@ -105,12 +107,12 @@ func (t *Tracker) Read(ctx context.Context, read func(*evaluate.Snapshot, *rollo
 	return nil
 }
 
-// Source asks for the pass whose name a function gives for a change of a node, or
-// for none if that is empty. It begins by presenting every node as new.
-func (t *Tracker) Source(pass func(*rollout.NodeChange) string) source.Source {
+// Source calls passFor with each change of a node, and asks for the pass of the name that
+// it returns, unless that is empty. The source begins by presenting every node as new.
+func (t *Tracker) Source(passFor func(*rollout.NodeChange) string) source.Source {
 	return source.Func(func(_ context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
 		listener := func(change *rollout.NodeChange) {
-			if name := pass(change); name != "" {
+			if name := passFor(change); name != "" {
 				queue.Add(reconcile.Request{NamespacedName: types.NamespacedName{Name: name}})
 			}
 		}
