@@ -14,22 +14,23 @@ func Granted(role *rbacv1.ClusterRole) []string {
 	return names
 }
 
-// Readable returns the rendered configs that nodes may get, given those that they
-// may get now. What a node writes on itself can keep a config readable, but only an
-// admission can make it so.
+// Readable returns the rendered configs that nodes may get, given the configs that are
+// granted now. A node's own annotations can keep a config readable, but only an
+// admission can make a config readable.
 //
-// To recover from the loss of the role, it also returns the pools' own configs that
-// nodes name. Each of those is readable only if it was once rolled out.
+// ifRolledOut is for recovering from the loss of the role. It has the pools' targets and
+// completed configs that nodes name. Each is readable only if it was once rolled out.
 func (f *Fleet) Readable(granted []string) (readable, ifRolledOut []string) {
-	proven, unproven := f.admittedConfigs(), sets.New[string]()
+	proven := f.admittedConfigs()
 	for _, config := range granted {
-		if f.configs[config] > 0 && poolOfConfig(config) != "" {
+		if f.configUses[config] > 0 && poolOfConfig(config) != "" {
 			proven.Insert(config)
 		}
 	}
+	unproven := sets.New[string]()
 	for _, pool := range f.pools {
 		for _, config := range []string{pool.Status.TargetConfig, pool.Status.Configuration.Name} {
-			if config != "" && f.configs[config] > 0 && !proven.Has(config) {
+			if config != "" && f.configUses[config] > 0 && !proven.Has(config) {
 				unproven.Insert(config)
 			}
 		}

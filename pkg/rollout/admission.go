@@ -1,117 +1,167 @@
 package rollout
 
 import (
-	"fmt"
-	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
+	"github.com/laminate-project/laminate/pkg/node/protocol"
 )
 
-// repairToken is the attempt token of the nth repair in a row, with its time.
-const repairToken = "repair-%d.%d"
+// kindOf returns the reason for an admission. The first release stored no kind: it marked
+// a join with a flag, and a repair with its token.
+func kindOf(admission *mcv1.Admission) mcv1.AdmissionKind {
+	if admission.Kind != "" {
+		return admission.Kind
+	}
+	if admission.Joining {
+		return mcv1.AdmissionJoin
+	}
+	if _, isRepair := protocol.ReadRepair(admission.Attempt); isRepair {
+		return mcv1.AdmissionRepair
+	}
+	return mcv1.AdmissionUpdate
+}
 
-// carry returns a member's admission brought up to date, or nil if it needs none any more.
-func (d *decider) carry(node *Node) *mcv1.Admission {
-	found, ok := d.admissions[node.Name]
-	if !ok || node.back(&found) {
+// refreshAdmission returns a copy of a member's admission, brought up to date. It returns
+// nil if the node has none, or is back in service.
+func refreshAdmission(in *Input, node *Node) *mcv1.Admission {
+	stored, found := in.admissions[node.Name]
+	if !found || node.isBackFrom(&stored) {
 		return nil
 	}
-	admission := found
-	if admission.Down && (node.Ready || node.State == mcv1.StateWorking && node.answered(&admission)) {
-		admission.Down, admission.Since = false, mcv1.NewTimestamp(d.Now)
+	admission := new(stored)
+	hasBegun := node.State == mcv1.StateWorking && node.answered(admission)
+	if admission.Down && (node.Ready || hasBegun) {
+		admission.Down = false
+		admission.Since = mcv1.NewTimestamp(in.Now)
 	}
-	if node.Has(&admission) && admission.PriorFailure != node.failureDigest() {
+	// Once the old failure has left the node, the same failure again is a new one.
+	if node.wasTold(admission) && admission.PriorFailure != node.failureDigest() {
 		admission.PriorFailure = ""
 	}
-	return &admission
+	return admission
 }
 
-// flies reports whether a node holds a place in this pool's budget by an admission.
-// One that another pool made but never delivered does not: it took nothing out.
-func (d *decider) flies(s *NodeStatus) bool {
-	return s.admission != nil && !s.admission.Joining && (s.Has(s.admission) || poolOfConfig(s.admission.Config) == d.Pool.Name)
+// admitter admits nodes, and counts what each admission uses up.
+type admitter struct {
+	*assessment
+	budget budget
+	// joining counts the nodes that are admitted for their first config.
+	joining int
+	// refusal is the budget's first refusal. All nodes that await their turn share it, so
+	// that the status lists them together.
+	refusal *Reason
 }
 
-func (d *decider) admit(s *NodeStatus) {
-	// The resource version makes the token unique: only one write can rest on it.
-	token := fmt.Sprint(d.Now.Unix())
-	if s.repair {
-		repairs, _ := d.lastRepair(s)
-		token = fmt.Sprintf(repairToken, repairs+1, d.Now.Unix())
-	}
-	d.joining += count(s.Unconfigured && s.admission == nil)
-	d.flying += count(!s.Unconfigured && !d.flies(s))
-	d.airborne += count(!s.Unconfigured && !d.flies(s) && s.out())
-	d.out += count(!s.Unconfigured && !s.Out)
-	s.admission = &mcv1.Admission{
-		Node: s.Name, Config: s.wants, Attempt: token + "." + d.Pool.ResourceVersion, Since: mcv1.NewTimestamp(d.Now),
-		Joining: s.Unconfigured, Down: !s.Ready, PriorFailure: s.failureDigest(),
-	}
-	s.Out, s.failure = !s.Unconfigured, nil
-	d.progress.Started = d.progress.Started || s.wants == d.Target
-	delete(d.retrying, s.Name)
-}
-
-// lastRepair returns how many repairs in a row a node has had, and when the last began.
-func (d *decider) lastRepair(s *NodeStatus) (repairs int, began time.Time) {
-	var unix int64
-	if _, err := fmt.Sscanf(s.Attempt, repairToken, &repairs, &unix); err != nil || repairs < 1 {
-		return 0, time.Time{}
-	}
-	if began = time.Unix(unix, 0); d.Now.Sub(began) > 2*maxRepairBackoff {
-		return 0, time.Time{}
-	}
-	return repairs, began
-}
-
-// offered reports whether an admission is for a config that the pool still hands out.
-func (d *decider) offered(admission *mcv1.Admission) bool {
-	return admission.Config == d.Target || admission.Joining && admission.Config == d.Status.Configuration.Name
-}
-
-// record stores the admissions in the status, and picks those to deliver.
-func (d *decider) record() {
-	var admitted []*NodeStatus
-	room := d.Budget
-	for i := range d.Nodes {
-		s := &d.Nodes[i]
-		room -= count(s.Out && s.out())
-		if s.admission != nil {
-			admitted = append(admitted, s)
+func newAdmitter(found *assessment) *admitter {
+	a := &admitter{assessment: found}
+	serving := 0
+	for _, m := range a.members {
+		a.budget.count(m.claim(a.in))
+		if !m.node.Unconfigured {
+			serving++
+		}
+		if m.admission != nil && kindOf(m.admission) == mcv1.AdmissionJoin {
+			a.joining++
 		}
 	}
-	// If room is short, every pass must give it to the same nodes: those that the
-	// last one told may not show it yet.
-	slices.SortFunc(admitted, func(a, b *NodeStatus) int { return strings.Compare(a.Name, b.Name) })
-
-	d.progress.Admitted = slices.Clone(d.leaving)
-	for _, s := range admitted {
-		if !s.Has(s.admission) {
-			// The budget may have shrunk since a pass admitted the node and then died.
-			takesOut := d.flies(s) && !s.out()
-			room -= count(takesOut)
-			if (!takesOut || room >= 0) && d.deliverable(s) {
-				if d.Now.Sub(s.admission.Since.Time()) > time.Minute {
-					s.admission.Since = mcv1.NewTimestamp(d.Now) // silence counts from delivery
-				}
-				d.Deliver = append(d.Deliver, *s.admission)
-			}
-		}
-		d.progress.Admitted = append(d.progress.Admitted, *s.admission)
-	}
-	d.progress.Retrying = slices.Sorted(maps.Keys(d.retrying))
+	a.budget.maxUnavailable = a.policy.MaxUnavailable(serving)
+	return a
 }
 
-// deliverable checks again what may have changed since an earlier pass admitted a node.
-func (d *decider) deliverable(s *NodeStatus) bool {
-	if d.hold != nil || s.Held || !d.offered(s.admission) {
-		return false
+// admitAll admits, in order, each node that has a need, finds every gate open, and fits.
+func (a *admitter) admitAll() error {
+	for _, m := range a.members {
+		if m.need == nil {
+			continue
+		}
+		shut, err := a.gates.firstShut(m)
+		switch {
+		case err != nil:
+			return err
+		case shut.reason != nil:
+			m.notAdmitted = shut.reason
+			a.alarm.add(shut.until)
+		case m.need.kind == mcv1.AdmissionJoin:
+			a.admitOutsideBudget(m)
+		default:
+			a.admitWithinBudget(m)
+		}
 	}
-	if s.admission.Joining || s.out() {
-		return true
+	return nil
+}
+
+func (a *admitter) admitOutsideBudget(m *member) {
+	if m.admission == nil {
+		if a.joining >= maxAdmitted {
+			m.notAdmitted = tooManyJoining
+			return
+		}
+		a.joining++
 	}
-	return d.halt == nil && (!d.Transitions.Between(s.Current, s.admission.Config).Drains || d.passed(d.opening))
+	a.admit(m)
+}
+
+var tooManyJoining = because(ReasonMaxUnavailable, "%d other new nodes are getting their first config", maxAdmitted)
+
+func (a *admitter) admitWithinBudget(m *member) {
+	claim := m.claim(a.in)
+	if !a.budget.allows(claim) {
+		if a.refusal == nil {
+			a.refusal = a.budget.refusal()
+		}
+		m.notAdmitted = a.refusal
+		return
+	}
+	a.budget.spend(claim)
+	a.admit(m)
+}
+
+func (a *admitter) admit(m *member) {
+	m.admission = &mcv1.Admission{
+		Node:         m.node.Name,
+		Kind:         m.need.kind,
+		Config:       m.need.config,
+		Attempt:      newToken(a.in, m),
+		Since:        mcv1.NewTimestamp(a.in.Now),
+		Joining:      m.need.kind == mcv1.AdmissionJoin,
+		Down:         !m.node.Ready,
+		PriorFailure: m.node.failureDigest(),
+	}
+	m.state = stateBarringFailure(m.node, m.admission)
+	if m.need.config == a.in.Target {
+		a.progress.Started = true
+	}
+}
+
+func newToken(in *Input, m *member) string {
+	if m.need.kind == mcv1.AdmissionRepair {
+		repair := protocol.Repair{InARow: recentRepair(m.node, in.Now).InARow + 1, Began: in.Now}
+		return repair.Token(in.Pool.ResourceVersion)
+	}
+	return protocol.Token(in.Now, in.Pool.ResourceVersion)
+}
+
+// recordAdmissions puts the admissions in the progress. A node that was to try again and
+// has been admitted has had its retry.
+func recordAdmissions(progress *mcv1.Progress, in *Input, members []*member) {
+	progress.Admitted = slices.Clone(in.leaving)
+	for _, m := range admittedByName(members) {
+		progress.Admitted = append(progress.Admitted, *m.admission)
+	}
+	var retrying []string
+	for _, m := range members {
+		if m.state.isFailure() && isRetrying(progress, m.node) {
+			retrying = append(retrying, m.node.Name)
+		}
+	}
+	slices.Sort(retrying)
+	progress.Retrying = retrying
+}
+
+func admittedByName(members []*member) []*member {
+	admitted := filter(members, func(m *member) bool { return m.admission != nil })
+	slices.SortFunc(admitted, func(a, b *member) int { return strings.Compare(a.node.Name, b.node.Name) })
+	return admitted
 }

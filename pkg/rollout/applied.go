@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -24,64 +25,93 @@ type PoolReach struct {
 // Applied returns the Applied condition of a config CR. next is its new status,
 // with pools and overridden filled in, and accepted its new Accepted condition.
 //
-// Once true it stays true, whatever other objects do, until this CR's share of the
-// nodes' config changes. Its message names no target and no count, so that a
+// Once true the condition stays true, whatever other objects do, until this CR's share
+// of the nodes' config changes. Its message names no target and no count, so that a
 // rollout does not cost a write for every CR of the pool.
 func (r Reach) Applied(config mcv1.Config, next *mcv1.ConfigStatus, accepted metav1.Condition) metav1.Condition {
 	if accepted.Status != metav1.ConditionTrue {
 		return mcv1.NewCondition(mcv1.ConditionApplied, false, accepted.Reason, "this generation has not been accepted")
 	}
-	// The pins are in the message so that a change of one is noticed.
-	reached := slices.Clone(next.Pools)
-	for i, name := range next.Pools {
-		if pin := r[name].Pool.Pin(); pin != "" {
-			reached[i] += fmt.Sprintf(" (pinned to %s)", quoted(pin))
-		}
-	}
-	applied := mcv1.NewCondition(mcv1.ConditionApplied, true, ReasonApplied, "in effect on every node of "+strings.Join(reached, ", "))
-
-	last := config.ConfigStatus()
-	was := last.Conditions.Get(mcv1.ConditionApplied)
-	stored := mcv1.Conditions{}.Next(0, metav1.Time{}, applied)[0] // a long message is stored cut short
-	if was.Status == metav1.ConditionTrue && was.ObservedGeneration == config.GetGeneration() && was.Message == stored.Message &&
-		slices.Equal(last.Pools, next.Pools) && slices.Equal(last.Overridden, next.Overridden) {
+	applied := mcv1.NewCondition(mcv1.ConditionApplied, true, ReasonApplied, r.appliedMessage(next.Pools))
+	if wasApplied(config, next, applied) {
 		return applied
 	}
-
-	var waiting *Reason
-	for _, name := range next.Pools {
-		why := r[name].behind()
-		if why != nil && (waiting == nil || waiting.Code == ReasonUpdating && why.Code != ReasonUpdating) {
-			waiting = why
-		}
-	}
-	if waiting != nil {
-		return mcv1.NewCondition(mcv1.ConditionApplied, false, waiting.Code, waiting.String())
+	if behind := r.behind(next.Pools); behind != nil {
+		return mcv1.NewCondition(mcv1.ConditionApplied, false, behind.Code, behind.String())
 	}
 	return applied
 }
 
+// appliedMessage has the pools' pins in it, so that wasApplied notices a change of one.
+func (r Reach) appliedMessage(pools []string) string {
+	described := slices.Clone(pools)
+	for i, name := range pools {
+		if pin := r[name].Pool.Pin(); pin != "" {
+			described[i] += fmt.Sprintf(" (pinned to %s)", quoted(pin))
+		}
+	}
+	return "in effect on every node of " + strings.Join(described, ", ")
+}
+
+// wasApplied reports whether a CR already has the condition, for the same generation,
+// pools and overridden settings.
+func wasApplied(config mcv1.Config, next *mcv1.ConfigStatus, applied metav1.Condition) bool {
+	last := config.ConfigStatus()
+	was := last.Conditions.Get(mcv1.ConditionApplied)
+	asStored := mcv1.Conditions{}.Next(0, metav1.Time{}, applied)[0] // a long message is cut short
+	return was.Status == metav1.ConditionTrue &&
+		was.ObservedGeneration == config.GetGeneration() &&
+		was.Message == asStored.Message &&
+		slices.Equal(last.Pools, next.Pools) &&
+		slices.Equal(last.Overridden, next.Overridden)
+}
+
+// behind says why some of the pools do not run what their objects give, or returns nil.
+// A pool that has a problem goes before one that is only updating.
+func (r Reach) behind(pools []string) (updating *Reason) {
+	for _, name := range pools {
+		reason := r[name].behind()
+		if reason != nil && reason.Code != ReasonUpdating {
+			return reason
+		}
+		updating = cmp.Or(updating, reason)
+	}
+	return updating
+}
+
 // behind says why some node of a pool does not run what its objects give now.
 func (p *PoolReach) behind() *Reason {
-	pool, name, render := p.Pool, p.Pool.Name, p.Render
+	pool, name := p.Pool, p.Pool.Name
 	updating := because(ReasonUpdating, "not yet on every node of pool %s", name)
 	switch {
-	case render.Pending:
+	case p.Render.Pending:
 		return updating
-	case render.Findings.Failed():
-		return because(ReasonRenderFailed, "pool %s does not render", name).fix("see its RenderDegraded condition")
-	case pool.Pin() != "" && pool.Pin() != render.Name:
+	case p.Render.Findings.Failed():
+		return because(ReasonRenderFailed, "pool %s does not render", name).
+			withRemedy("see its RenderDegraded condition")
+	case pool.Pin() != "" && pool.Pin() != p.Render.Name:
 		return Pinned(pool)
 	case p.AllRun:
 		return nil
 	}
-	if why := Hold(pool); why != nil {
-		return because(why.Code, "pool %s: %s", name, why)
+	if hold := Hold(pool); hold != nil {
+		return because(hold.Code, "pool %s: %s", name, hold)
 	}
-	// A failure on an earlier target is not this generation's.
-	if degraded := pool.Status.Conditions.Get(mcv1.ConditionDegraded); degraded.Status == metav1.ConditionTrue && pool.Status.TargetConfig == render.Name &&
-		(pool.Status.Progress.HaltedBy != "" || !pool.Status.Conditions.IsTrue(mcv1.ConditionNodeDegraded)) && degraded.Reason != ReasonContested {
-		return because(degraded.Reason, "pool %s is degraded", name).fix("see `laminate status %s`", name)
+	return cmp.Or(p.degraded(), updating)
+}
+
+// degraded returns the pool's Degraded condition, if that is about the pool's present render.
+func (p *PoolReach) degraded() *Reason {
+	status := &p.Pool.Status
+	degraded := status.Conditions.Get(mcv1.ConditionDegraded)
+	if degraded.Status != metav1.ConditionTrue || degraded.Reason == ReasonContested {
+		return nil
 	}
-	return updating
+	// A failed node that does not halt the pool failed on an earlier target.
+	failedEarlier := status.Conditions.IsTrue(mcv1.ConditionNodeDegraded) && status.Progress.HaltedBy == ""
+	if failedEarlier || status.TargetConfig != p.Render.Name {
+		return nil
+	}
+	return because(degraded.Reason, "pool %s is degraded", p.Pool.Name).
+		withRemedy("see `laminate status %s`", p.Pool.Name)
 }

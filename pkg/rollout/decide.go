@@ -1,8 +1,6 @@
 package rollout
 
 import (
-	"cmp"
-	"slices"
 	"time"
 
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
@@ -13,7 +11,7 @@ import (
 
 // Render is what became of a pool's objects.
 type Render struct {
-	// Name is the rendered config that they give. It is empty if they give none.
+	// Name is the rendered config that the objects give. It is empty if they give none.
 	Name string
 	// Findings are the errors and warnings of rendering.
 	Findings finding.List
@@ -33,47 +31,30 @@ func RenderOf(pool *evaluate.Pool, target evaluate.Target) Render {
 	}
 }
 
-// Input is all that a decision rests on.
+// Input is all that a decision rests on. Transitions and Blocker are look-ups and not
+// values, because their answers may cost requests and most decisions need few of them.
 type Input struct {
 	*Members
-	// Target is the rendered config that the pool should reach, pins resolved.
+	// Target is the rendered config that the pool's nodes should run, pins resolved.
 	Target string
 	Render Render
 	// Transitions says what it takes to move a node.
 	Transitions Transitions
 	// Blocker says which disruption budget forbids draining a node, if any does. It
 	// is called only when a drain is due.
-	Blocker func(node string) *Blocker
+	Blocker func(node string) (*Blocker, error)
 	Now     time.Time
 }
 
-// Phase is where a node stands.
-type Phase string
+// isPinned reports whether the target is a pin. Nothing that is wrong with the pool's
+// objects then stops the rollout, or a rollback would fail when it is needed.
+func (in *Input) isPinned() bool { return in.Pool.Pin() != "" && in.Pool.Pin() == in.Target }
 
-// The phases.
-const (
-	Updated  Phase = "Updated"
-	Waiting  Phase = "Waiting"
-	Updating Phase = "Updating"
-	Failed   Phase = "Failed"
-)
+// completedConfig is the last target that every node reached. It may be empty.
+func (in *Input) completedConfig() string { return in.Pool.Status.Configuration.Name }
 
-// NodeStatus is one node's place in a rollout.
-type NodeStatus struct {
-	*Node
-	Phase Phase
-	// Reason is nil only for an updated node.
-	Reason *Reason
-	// Out says that the node counts against maxUnavailable.
-	Out bool
-
-	admission *mcv1.Admission
-	failure   *Reason
-	// wants is the config that the node is to be admitted to, if any.
-	wants  string
-	repair bool
-	change Transition
-}
+// isOwnConfig reports whether a name is that of one of this pool's rendered configs.
+func (in *Input) isOwnConfig(name string) bool { return poolOfConfig(name) == in.Pool.Name }
 
 // Decision is what to do about a pool. Status must be stored first, by a write
 // that fails if the pool has changed. Only then may nodes be told.
@@ -83,9 +64,9 @@ type Decision struct {
 	Deliver []mcv1.Admission
 	// Untaint lists the new nodes that have their first config.
 	Untaint []string
-	// Nodes are all members, in the order in which they update.
-	Nodes []NodeStatus
-	// Problems are those of the pool as a whole that need a person.
+	// NodeStatuses has an entry for each member, in the order in which they update.
+	NodeStatuses []NodeStatus
+	// Problems are those of the pool as a whole that a person should know of.
 	Problems []Reason
 	// Budget is maxUnavailable as a number of nodes.
 	Budget int
@@ -93,180 +74,84 @@ type Decision struct {
 	Wake time.Time
 }
 
-// decider holds the state of one call of Decide.
-type decider struct {
-	Input
-	Decision
-	policy   *policy.Policy
-	progress *mcv1.Progress // of the new status
-	retrying map[string]bool
-
-	// out counts the nodes that are unavailable, flying those among them that
-	// Laminate is updating, and joining the new nodes that it is configuring.
-	out, flying, joining int
-	// airborne counts the flying nodes that are seen to be out; the rest are yet to be told.
-	airborne int
-	// pool-wide answers, worked out once
-	hold, invalid, unfit, halt, spent *Reason
-	settle                            time.Duration
-	opening                           time.Time
+// Decide returns the next step of a pool's rollout, and its status. It fails only if one
+// of the input's look-ups does.
+func Decide(in Input) (*Decision, error) {
+	found, err := assess(&in)
+	if err != nil {
+		return nil, err
+	}
+	return decide(found)
 }
 
-// Decide returns the next step of a pool's rollout, and its status.
-func Decide(in Input) *Decision { return newDecider(in).decide() }
-
-// newDecider works out where each node stands, and what it needs.
-func newDecider(in Input) *decider {
-	d := &decider{Input: in, policy: policy.Read(in.Pool)}
-	d.Status = *in.Pool.Status.DeepCopy()
-	d.progress = &d.Status.Progress
-	if d.Target != d.Status.TargetConfig || d.Target != "" && d.progress.TargetSince == "" {
-		d.Status.TargetConfig = d.Target
-		d.progress.TargetSince = mcv1.NewTimestamp(d.Now)
-		d.progress.Started, d.progress.HaltedBy, d.progress.BlockedSince = false, "", ""
-	}
-	d.observe()
-	retry := d.takeRetry()
-	d.noteFailures(retry)
-	d.noteInherited(retry)
-	d.survey()
-	return d
+// assessment is where a pool and its nodes stand. assess makes it before any node is
+// admitted, and each step of decide brings it up to date.
+type assessment struct {
+	in     *Input
+	policy *policy.Policy
+	// members are in the order in which they update.
+	members []*member
+	// progress is that of the new status.
+	progress *mcv1.Progress
+	gates    *gates
+	alarm    *alarm
 }
 
-func (d *decider) decide() *Decision {
-	for i := range d.Nodes {
-		d.consider(&d.Nodes[i])
+func assess(in *Input) (*assessment, error) {
+	rules := policy.Read(in.Pool)
+	alarm := &alarm{now: in.Now}
+	members := observe(in, rules, alarm)
+	progress := nextProgress(in, members)
+	if err := findNeeds(in, members, progress); err != nil {
+		return nil, err
 	}
-	d.record()
-	d.report()
-	return &d.Decision
+	return &assessment{
+		in:       in,
+		policy:   rules,
+		members:  members,
+		progress: progress,
+		gates:    newGates(in, rules, members, progress),
+		alarm:    alarm,
+	}, nil
 }
 
-// observe works out where each node stands before anything is decided.
-func (d *decider) observe() {
-	nodes := make([]NodeStatus, len(d.Members.Nodes))
-	serving := 0
-	for i, node := range d.Members.Nodes {
-		s := &nodes[i]
-		s.Node, s.admission = node, d.carry(node)
-		s.failure = d.failure(s)
-		s.Out = !node.Unconfigured && (s.admission != nil || node.out())
-		serving += count(!node.Unconfigured)
-		d.out += count(s.Out)
-		d.flying += count(d.flies(s))
-		d.airborne += count(d.flies(s) && node.out())
-		d.joining += count(s.admission != nil && s.admission.Joining)
+// decide admits nodes, picks the admissions to deliver, and reports on the result.
+func decide(a *assessment) (*Decision, error) {
+	admitter := newAdmitter(a)
+	if err := admitter.admitAll(); err != nil {
+		return nil, err
 	}
-	slices.SortStableFunc(nodes, func(a, b NodeStatus) int { return cmp.Compare(a.urgency(), b.urgency()) })
-	d.Nodes, d.Budget = nodes, d.policy.MaxUnavailable(serving)
+	deliver, err := pickDeliveries(a, admitter.budget.roomToTell())
+	if err != nil {
+		return nil, err
+	}
+	recordAdmissions(a.progress, a.in, a.members)
+	setPhases(a)
+	a.progress.BlockedSince = blockedSince(a)
+	a.alarm.add(blockedDeadline(a))
+
+	status := newStatus(a, admitter.budget.maxUnavailable)
+	return &Decision{
+		Status:       status,
+		Deliver:      deliver,
+		Untaint:      toUntaint(a.in, a.members),
+		NodeStatuses: nodeStatuses(a.members),
+		Problems:     poolProblems(a, status.Progress.HaltedBy),
+		Budget:       admitter.budget.maxUnavailable,
+		Wake:         a.alarm.first,
+	}, nil
 }
 
-// urgency puts failed nodes first, and last those that may never answer.
-func (s *NodeStatus) urgency() int {
-	switch {
-	case s.failure != nil:
-		return 0
-	case s.admission != nil:
-		return 1
-	case !s.Ready:
-		return 4
-	case s.Out:
-		return 2
-	default:
-		return 3
-	}
+// alarm finds the first time at which a deadline passes or a wait ends.
+type alarm struct {
+	now time.Time
+	// first is zero if there is no such time.
+	first time.Time
 }
 
-// need sets the config that a node should be admitted to.
-func (d *decider) need(s *NodeStatus) {
-	given := s.admission != nil && poolOfConfig(s.admission.Config) == d.Pool.Name
-	switch {
-	case s.Unconfigured && s.done(s.admission) && poolOfConfig(s.Current) == d.Pool.Name:
-		d.Untaint = append(d.Untaint, s.Name)
-	case s.failure != nil:
-		if s.Desired != d.Target || d.retrying[s.Name] {
-			s.wants = d.Target
-		}
-	case s.Unconfigured:
-		// A joining node finishes what it was given. One that was never told starts over.
-		if !given || !s.Has(s.admission) && !d.offered(s.admission) {
-			s.wants = cmp.Or(d.Status.Configuration.Name, d.Target)
-		}
-	case s.admission != nil:
-		if s.admission.Config != d.Target {
-			s.wants = d.Target
-		}
-	case !s.Runs(d.Target):
-		s.wants = d.Target
-	case s.Drift != "" && d.Pool.Spec.Rollout.DriftPolicy == mcv1.DriftRepair:
-		s.wants, s.repair = d.Target, true
+// add ignores a time that is zero or has already come.
+func (a *alarm) add(t time.Time) {
+	if t.After(a.now) && (a.first.IsZero() || t.Before(a.first)) {
+		a.first = t
 	}
-	switch {
-	case s.repair:
-		s.change = d.Transitions.Repair(s.wants, s.Drift)
-	case s.wants != "":
-		s.change = d.Transitions.Between(s.Current, s.wants)
-	}
-}
-
-// consider admits a node if it needs a config and no gate is shut.
-func (d *decider) consider(s *NodeStatus) {
-	var shut *Reason
-	if s.wants != "" {
-		if shut = d.gate(s); shut == nil {
-			d.admit(s)
-		}
-	}
-	switch {
-	case s.failure != nil:
-		s.Phase, s.Reason = Failed, s.failure
-	case s.Desired == d.Target && s.done(s.admission):
-		s.Phase, s.Reason = Updated, shut // a repair may be waiting
-	case s.admission != nil && !s.done(s.admission):
-		s.Phase, s.Reason = Updating, d.activity(s)
-	case d.Target == "":
-		s.Phase, s.Reason = Waiting, d.noTarget()
-	default:
-		s.Phase, s.Reason = Waiting, cmp.Or(shut, &Reason{Code: ReasonNewNode, Message: "it has just had its first config"})
-	}
-}
-
-// activity says what an admitted node is doing.
-func (d *decider) activity(s *NodeStatus) *Reason {
-	if s.asks(mcv1.DrainPrefix) {
-		if why, opens := drainHold(d.Pool, d.policy, s.Node, s.admission, d.Now); why != nil {
-			d.passed(opens)
-			return why
-		}
-		if s.DrainBlocked != "" {
-			return because(ReasonDrainBlocked, "%s", quoted(s.DrainBlocked))
-		}
-		return because(ReasonUpdating, "draining")
-	}
-	switch {
-	case s.admission.Down:
-		return because(ReasonUpdating, "not ready, and due to take %s", s.admission.Config).fix("bring it back or delete it")
-	case s.Rebooting:
-		return because(ReasonUpdating, "rebooting")
-	default:
-		return because(ReasonUpdating, "applying %s", s.admission.Config)
-	}
-}
-
-// passed reports whether a time has come, and arranges to wake then if it has not.
-func (d *decider) passed(t time.Time) bool {
-	if !t.After(d.Now) {
-		return true
-	}
-	if d.Wake.IsZero() || t.Before(d.Wake) {
-		d.Wake = t
-	}
-	return false
-}
-
-func count(holds bool) int {
-	if holds {
-		return 1
-	}
-	return 0
 }

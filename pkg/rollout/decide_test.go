@@ -41,50 +41,68 @@ func runs(runtime string) func(*corev1.Node) {
 	return func(node *corev1.Node) { node.Status.NodeInfo.ContainerRuntimeVersion = runtime }
 }
 
+func diskPressure(node *corev1.Node) {
+	pressure := corev1.NodeCondition{Type: corev1.NodeDiskPressure, Status: corev1.ConditionTrue}
+	node.Status.Conditions = append(node.Status.Conditions, pressure)
+}
+
 func TestWhichNodeGoesFirst(t *testing.T) {
-	const wait = "MaxUnavailable"
+	const (
+		first  = "go MaxUnavailable MaxUnavailable"
+		second = "MaxUnavailable go MaxUnavailable"
+		third  = "MaxUnavailable MaxUnavailable go"
+	)
 	thrice := func(word string) string { return word + " " + word + " " + word }
+	limit := func(value string) func(*model) { return func(m *model) { m.limit(worker, intstr.Parse(value)) } }
+	edit := func(node string, edits ...func(*corev1.Node)) func(*model) {
+		return func(m *model) { m.editNode(node, edits...) }
+	}
 	for name, c := range map[string]struct {
 		arrange func(*model)
 		want    string
 	}{
-		"one by default":               {func(*model) {}, "go " + wait + " " + wait},
-		"zero means one":               {func(m *model) { m.limit(worker, intstr.FromInt(0)) }, "go " + wait + " " + wait},
-		"a percentage rounds down":     {func(m *model) { m.limit(worker, intstr.FromString("99%")) }, "go go " + wait},
-		"a negative number stops":      {func(m *model) { m.limit(worker, intstr.FromInt(-1)) }, thrice("Paused")},
-		"zones before no zone":         {func(m *model) { m.editNode("n2", label(corev1.LabelTopologyZone, "z")) }, wait + " " + wait + " go"},
-		"a cordoned node is free":      {func(m *model) { m.editNode("n1", cordoned) }, wait + " go " + wait},
-		"a node that is down is free":  {func(m *model) { m.editNode("n2", down) }, wait + " " + wait + " go"},
-		"but not a whole pool of them": {func(m *model) { m.all(down) }, "go " + wait + " " + wait},
-		"disk pressure is not ready": {func(m *model) {
-			m.editNode("n1", note(mcv1.HoldAnnotation, ""), func(node *corev1.Node) {
-				node.Status.Conditions = append(node.Status.Conditions, corev1.NodeCondition{Type: corev1.NodeDiskPressure, Status: corev1.ConditionTrue})
-			})
-		}, wait + " NodeHeld " + wait},
-		"a window holds a drain": {func(m *model) { m.rollout(nightly); m.change.Drains = true }, thrice("OutsideWindow")},
-		"but not a restart":      {func(m *model) { m.rollout(nightly) }, "go " + wait + " " + wait},
+		"one by default":               {func(*model) {}, first},
+		"zero means one":               {limit("0"), first},
+		"a percentage rounds down":     {limit("99%"), "go go MaxUnavailable"},
+		"a negative number stops":      {limit("-1"), thrice("Paused")},
+		"zones before no zone":         {edit("n2", label(corev1.LabelTopologyZone, "z")), third},
+		"a cordoned node is free":      {edit("n1", cordoned), second},
+		"a node that is down is free":  {edit("n2", down), third},
+		"but not a whole pool of them": {func(m *model) { m.all(down) }, first},
+		"disk pressure is not ready": {
+			edit("n1", note(mcv1.HoldAnnotation, ""), diskPressure),
+			"MaxUnavailable NodeHeld MaxUnavailable",
+		},
+		"a window stops a drain": {func(m *model) {
+			m.rollout(nightly)
+			m.transition.Drains = true
+		}, thrice("OutsideWindow")},
+		"but not a restart": {func(m *model) { m.rollout(nightly) }, first},
 		"a blocked node is passed over": {func(m *model) {
-			m.change.Drains, m.blockers = true, map[string]*Blocker{"n0": {}}
-		}, "DrainBlocked go " + wait},
-		"an incomplete view": {func(m *model) { m.render.Pending = true }, thrice("Settling")},
-		"an invalid CR":      {func(m *model) { m.render.InvalidConfigs = []finding.Object{{}} }, thrice("InvalidConfig")},
+			m.transition.Drains = true
+			m.blockers = map[string]*Blocker{"n0": {}}
+		}, "DrainBlocked go MaxUnavailable"},
+		"a pending render": {func(m *model) { m.render.Pending = true }, thrice("Settling")},
+		"an invalid CR": {func(m *model) {
+			m.render.InvalidConfigs = []finding.Object{{}}
+		}, thrice("InvalidConfig")},
 		"a pin passes an invalid CR and a failed render": {func(m *model) {
 			m.render = Render{InvalidConfigs: []finding.Object{{}}, Findings: finding.List{{}}, Pending: true}
 			m.rollout(func(r *mcv1.Rollout) { r.PinnedConfig = after })
-		}, "go " + wait + " " + wait},
-		"one agent that lacks a feature holds all": {func(m *model) {
-			m.change.Features = []string{"fips"}
+		}, first},
+		"one host that lacks a feature stops all": {func(m *model) {
+			m.transition.Features = []string{"fips"}
 			m.editNode("n2", note(mcv1.UnsupportedAnnotation, "disks,fips"))
 		}, thrice("Unsupported")},
 		"so does another runtime": {func(m *model) {
-			m.change.Runtimes = []mcv1.ContainerRuntime{mcv1.RuntimeCRIO}
+			m.transition.Runtimes = []mcv1.ContainerRuntime{mcv1.RuntimeCRIO}
 			m.editNode("n2", runs("containerd://2.1.0"))
 		}, thrice("RuntimeMismatch")},
 		"but not the same runtime, or none": {func(m *model) {
-			m.change.Runtimes = []mcv1.ContainerRuntime{mcv1.RuntimeCRIO}
+			m.transition.Runtimes = []mcv1.ContainerRuntime{mcv1.RuntimeCRIO}
 			m.editNode("n2", runs("cri-o://1.36.3"))
-		}, "go " + wait + " " + wait},
-		"a target that is gone": {func(m *model) { m.change.Missing = true }, thrice("NoTarget")},
+		}, first},
+		"a target that is gone": {func(m *model) { m.transition.Missing = true }, thrice("NoTarget")},
 	} {
 		t.Run(name, func(t *testing.T) {
 			m := newModel(3)
@@ -108,9 +126,11 @@ func TestSettling(t *testing.T) {
 	for drains, wait := range map[bool]time.Duration{false: 2 * time.Second, true: 30 * time.Second} {
 		m := newModel(1)
 		m.rollout(func(r *mcv1.Rollout) { r.SettleTime = "" })
-		m.change.Drains, m.targets[worker] = drains, after
+		m.transition.Drains = drains
+		m.targets[worker] = after
 		m.want(t, "Settling")
-		m.now, m.targets[worker] = m.now.Add(time.Second), config(worker, 2)
+		m.now = m.now.Add(time.Second)
+		m.targets[worker] = config(worker, 2)
 		m.wakes(t, m.want(t, "Settling"), wait)
 		m.want(t, "go")
 	}
@@ -119,7 +139,8 @@ func TestSettling(t *testing.T) {
 func TestAWindowOpensAndClosesInItsTimeZone(t *testing.T) {
 	m := newModel(2)
 	m.rollout(nightly)
-	m.change.Drains, m.targets[worker] = true, after
+	m.transition.Drains = true
+	m.targets[worker] = after
 	m.wakes(t, m.want(t, "OutsideWindow OutsideWindow"), 13*time.Hour)
 	m.want(t, "go MaxUnavailable")
 	m.step("n0", scripted.Behaviour{})
@@ -183,8 +204,10 @@ func TestANodeLeftInMidUpdateDoesNotWaitForOneThatWaitsForIt(t *testing.T) {
 	m := newModel(2)
 	m.targets[worker] = after
 	m.admit(worker) // n0 is admitted, but not told
-	m.editNode("n1", note(mcv1.DesiredConfigAnnotation, config(worker, 7)), note(mcv1.StateAnnotation, mcv1.StateWorking))
-	if told := m.pass(worker).Deliver; len(told) != 1 || told[0].Node != "n1" {
+	m.editNode("n1", note(mcv1.DesiredConfigAnnotation, config(worker, 7)))
+	m.editNode("n1", note(mcv1.StateAnnotation, mcv1.StateWorking))
+	told := m.pass(worker).Deliver
+	if len(told) != 1 || told[0].Node != "n1" {
 		t.Errorf("told %v, want n1 alone", told)
 	}
 }
@@ -200,10 +223,11 @@ func TestDriftIsRepairedOnlyOnRequestAndEverMoreSlowly(t *testing.T) {
 	m := newModel(1)
 	drift := note(mcv1.DriftAnnotation, "/etc/motd")
 	m.editNode("n0", drift, note(mcv1.LastAttemptAnnotation, before+"/"))
-	if got := m.want(t, "Updated").Status.Conditions.Get(mcv1.ConditionNodeDegraded); got.Reason != ReasonDrift || !strings.Contains(got.Message, "/etc/motd") {
+	got := m.want(t, "Updated").Status.Conditions.Get(mcv1.ConditionNodeDegraded)
+	if got.Reason != ReasonDrift || !strings.Contains(got.Message, "/etc/motd") {
 		t.Errorf("drift is not reported: %+v", got)
 	}
-	m.rollout(func(r *mcv1.Rollout) { r.DriftPolicy = mcv1.DriftRepair })
+	m.rollout(repairsDrift)
 	for _, wait := range []time.Duration{5 * time.Second, 20 * time.Second, 80 * time.Second} {
 		if token := m.want(t, "go").Deliver[0].Attempt; !strings.HasPrefix(token, "repair-") {
 			t.Fatalf("the token is %q", token)
@@ -240,7 +264,13 @@ func TestAHugePoolHasASmallStatus(t *testing.T) {
 
 func TestNextDrainAction(t *testing.T) {
 	ago := func(d time.Duration) string { return string(mcv1.NewTimestamp(monday.Add(-d))) }
-	late := func(m *model) { m.rollout(nightly); m.now = m.now.Add(10 * time.Minute) }
+	annotate := func(key, value string) func(*model) {
+		return func(m *model) { m.editNode("n0", note(key, value)) }
+	}
+	late := func(m *model) {
+		m.rollout(nightly)
+		m.now = m.now.Add(10 * time.Minute)
+	}
 	for name, c := range map[string]struct {
 		arrange func(*model)
 		want    DrainAction
@@ -249,13 +279,16 @@ func TestNextDrainAction(t *testing.T) {
 		"not admitted": {func(m *model) {
 			m.editPool(worker, func(p *mcv1.MachineConfigPool) { p.Status.Progress.Admitted = nil })
 		}, Leave},
-		"in no pool":        {func(m *model) { delete(m.pools, worker) }, Leave},
-		"the only node":     {func(m *model) { delete(m.nodes, "n1") }, Confirm},
-		"held":              {func(m *model) { m.editNode("n0", note(mcv1.HoldAnnotation, "")) }, Suspend},
-		"outside a window":  {late, Suspend},
-		"begun in a window": {func(m *model) { late(m); m.editNode("n0", cordoned, note(mcv1.CordonedAnnotation, "true")) }, Drain},
-		"timed out":         {func(m *model) { m.editNode("n0", note(mcv1.DrainStartedAnnotation, ago(time.Hour))) }, Abandon},
-		"failed":            {func(m *model) { m.editNode("n0", note(mcv1.StateAnnotation, mcv1.StateDegraded)) }, Leave},
+		"in no pool":       {func(m *model) { delete(m.pools, worker) }, Leave},
+		"the only node":    {func(m *model) { delete(m.nodes, "n1") }, Confirm},
+		"held":             {annotate(mcv1.HoldAnnotation, ""), Suspend},
+		"outside a window": {late, Suspend},
+		"begun in a window": {func(m *model) {
+			late(m)
+			m.editNode("n0", cordoned, note(mcv1.CordonedAnnotation, "true"))
+		}, Drain},
+		"timed out": {annotate(mcv1.DrainStartedAnnotation, ago(time.Hour)), Abandon},
+		"failed":    {annotate(mcv1.StateAnnotation, mcv1.StateDegraded), Leave},
 		"done with no uncordon": {func(m *model) {
 			m.editNode("n0", note(mcv1.StateAnnotation, mcv1.StateDone), note(mcv1.CurrentConfigAnnotation, after))
 		}, Release},

@@ -38,47 +38,63 @@ func (n *Node) InHandshake() bool {
 // NextDrainAction decides about one node, and says when to look again if time
 // alone could change the answer. A node is drained only on its pool's admission.
 func (f *Fleet) NextDrainAction(node *Node, now time.Time) (DrainAction, time.Time) {
+	// An uncordon takes nothing out of service, so any node may ask for one.
+	if node.asksFor(mcv1.UncordonPrefix) {
+		return Confirm, time.Time{}
+	}
 	pool := f.PoolOf(node.Name)
 	admission := admissionIn(pool, node.Name)
-	switch {
-	case node.asks(mcv1.UncordonPrefix):
-		return Confirm, time.Time{}
-	case node.done(nil) && (admission == nil || node.Has(admission)):
+	rules := &policy.Policy{} // no rule bears on a node with no admission
+	if admission != nil {
+		rules = policy.Read(pool)
+	}
+
+	state, _ := stateOf(node, admission, rules.DrainTimeout, now)
+	switch state {
+	case stateIdle, stateReturning:
 		return Release, time.Time{}
-	case !node.asks(mcv1.DrainPrefix):
-		return Suspend, time.Time{}
-	case admission == nil || !node.Has(admission) || node.reportsFailure() && node.answered(admission):
-		return Leave, time.Time{}
-	}
-	rules := policy.Read(pool)
-	deadline := node.DrainStarted.Time().Add(rules.DrainTimeout)
-	if node.DrainStarted != "" && !deadline.After(now) {
+	case stateNew, stateStranded, stateAdmitted, stateFailed:
+		if node.asksFor(mcv1.DrainPrefix) {
+			return Leave, time.Time{} // the request has no admission behind it
+		}
+	case stateDown, stateApplying, stateRebooting, stateSilent:
+	case stateDrainTimedOut:
 		return Abandon, time.Time{} // the host is untouched, so it may as well take pods again
+	case stateDraining:
+		if wait := drainWait(pool, rules, node, admission, now); wait.reason != nil {
+			return Suspend, wait.until
+		}
+		if len(f.nodes) == 1 {
+			return Confirm, time.Time{} // its pods, the controller among them, have nowhere to go
+		}
+		return Drain, time.Time{}
 	}
-	if why, opens := drainHold(pool, rules, node, admission, now); why != nil {
-		return Suspend, opens
-	}
-	if len(f.nodes) == 1 {
-		return Confirm, time.Time{} // its pods, the controller among them, have nowhere to go
-	}
-	return Drain, time.Time{}
+	return Suspend, time.Time{} // no drain is asked for
 }
 
-// drainHold says why the drain of an admitted node may not go on, and when a window opens.
-// Windows are checked here too because other agents drain for changes that ours would not.
-func drainHold(pool *mcv1.MachineConfigPool, rules *policy.Policy, node *Node, admission *mcv1.Admission, now time.Time) (*Reason, time.Time) {
-	if why := cmp.Or(Hold(pool), NodeHold(node)); why != nil {
-		return why, time.Time{}
+// drainWait says why the drain of an admitted node may not go on. Windows are checked
+// here too, because other agents drain for changes that Laminate's would not.
+func drainWait(
+	pool *mcv1.MachineConfigPool, rules *policy.Policy, node *Node, admission *mcv1.Admission, now time.Time,
+) wait {
+	if hold := cmp.Or(Hold(pool), NodeHold(node)); hold != nil {
+		return wait{reason: hold}
 	}
-	if node.OwnCordon || admission.Joining {
-		return nil, time.Time{}
+	// A window governs neither a drain that has begun nor a new node.
+	if node.OwnCordon || kindOf(admission) == mcv1.AdmissionJoin {
+		return wait{}
 	}
 	if rules.Findings.Failed() {
-		return invalidRollout(rules), time.Time{}
+		return wait{reason: invalidRollout(rules)}
 	}
-	opening, since := rules.Opening(now), admission.Since.Time()
-	if !opening.After(now) || now.Sub(since) < windowGrace && !rules.Opening(since).After(since) {
-		return nil, time.Time{}
+	opening := rules.Opening(now)
+	if !opening.After(now) {
+		return wait{}
 	}
-	return closedUntil(opening), opening
+	admitted := admission.Since.Time()
+	wasOpen := !rules.Opening(admitted).After(admitted)
+	if wasOpen && now.Sub(admitted) < windowGrace {
+		return wait{}
+	}
+	return closedUntil(opening)
 }

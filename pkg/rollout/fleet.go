@@ -16,20 +16,22 @@ import (
 // that a step of a rollout does not cost a match of every node with every pool. It
 // keeps the objects that it is given, and is not safe for concurrent use.
 type Fleet struct {
-	pools     map[string]*mcv1.MachineConfigPool
-	selectors map[string]labels.Selector // the valid ones; replaced, never modified
-	nodes     map[string]*seat
-	byPool    map[string]map[string]*seat
-	configs   map[string]int // how often nodes name each config
+	pools map[string]*mcv1.MachineConfigPool
+	// selectors has the valid ones. The map is replaced, never modified.
+	selectors map[string]labels.Selector
+	nodes     map[string]*nodeEntry
+	byPool    map[string]map[string]*nodeEntry
+	// configUses counts how often nodes name each config.
+	configUses map[string]int
 
 	// These are worked out when first asked for, and dropped by the changes that bear on them.
-	rosters  map[string]*roster
-	visitors map[string][]mcv1.Admission
+	poolNodes map[string]*poolNodes
+	movedIn   map[string][]mcv1.Admission
 	// members are the last answers of Members.
 	members map[string]*Members
 }
 
-type seat struct {
+type nodeEntry struct {
 	node   *Node
 	labels labels.Set
 	// pools has one entry for a member, and more for a node that custom pools contest.
@@ -39,8 +41,11 @@ type seat struct {
 // NewFleet returns a fleet of the given pools and nodes.
 func NewFleet(pools []*mcv1.MachineConfigPool, nodes []corev1.Node) *Fleet {
 	f := &Fleet{
-		nodes: map[string]*seat{}, byPool: map[string]map[string]*seat{}, configs: map[string]int{},
-		rosters: map[string]*roster{}, members: map[string]*Members{},
+		nodes:      map[string]*nodeEntry{},
+		byPool:     map[string]map[string]*nodeEntry{},
+		configUses: map[string]int{},
+		poolNodes:  map[string]*poolNodes{},
+		members:    map[string]*Members{},
 	}
 	f.SetPools(pools)
 	for i := range nodes {
@@ -52,7 +57,8 @@ func NewFleet(pools []*mcv1.MachineConfigPool, nodes []corev1.Node) *Fleet {
 // SetPools replaces the pools.
 func (f *Fleet) SetPools(pools []*mcv1.MachineConfigPool) {
 	previous := f.pools
-	f.pools, f.visitors = make(map[string]*mcv1.MachineConfigPool, len(pools)), nil
+	f.movedIn = nil
+	f.pools = make(map[string]*mcv1.MachineConfigPool, len(pools))
 	for _, pool := range pools {
 		f.pools[pool.Name] = pool
 	}
@@ -66,11 +72,11 @@ func (f *Fleet) SetPools(pools []*mcv1.MachineConfigPool) {
 		}
 	}
 	clear(f.byPool)
-	clear(f.rosters)
+	clear(f.poolNodes)
 	clear(f.members)
-	for _, p := range f.nodes {
-		p.pools = match(f.selectors, p.labels)
-		f.file(p)
+	for _, entry := range f.nodes {
+		entry.pools = poolsFor(f.selectors, entry.labels)
+		f.addToPools(entry)
 	}
 }
 
@@ -88,75 +94,88 @@ type NodeChange struct {
 
 // SetNode adds or updates a node. It returns nil if nothing that matters changed.
 func (f *Fleet) SetNode(node *corev1.Node) *NodeChange {
-	old, next := f.nodes[node.Name], &seat{node: ReadNode(node), labels: node.Labels}
+	old := f.nodes[node.Name]
+	next := &nodeEntry{node: ReadNode(node), labels: node.Labels}
 	if old != nil && maps.Equal(old.labels, next.labels) {
 		next.pools = old.pools
 	} else {
-		next.pools = match(f.selectors, next.labels)
+		next.pools = poolsFor(f.selectors, next.labels)
 	}
 	if old != nil && *old.node == *next.node && slices.Equal(old.pools, next.pools) {
 		old.labels = next.labels
 		return nil
 	}
-	return f.replace(old, next)
+
+	// Counting the new entry first keeps a config that both entries name from seeming to change.
+	change := &NodeChange{New: next.node, Configs: f.countConfigs(next.node)}
+	if old != nil {
+		lostConfig := f.remove(old)
+		change.Configs = change.Configs || lostConfig
+	}
+	f.nodes[node.Name] = next
+	f.addToPools(next)
+	f.movedIn = nil
+	return change
 }
 
 // DeleteNode removes a node. It returns nil if there was none.
 func (f *Fleet) DeleteNode(name string) *NodeChange {
-	if f.nodes[name] == nil {
+	entry := f.nodes[name]
+	if entry == nil {
 		return nil
 	}
-	return f.replace(f.nodes[name], nil)
+	lostConfig := f.remove(entry)
+	f.movedIn = nil
+	return &NodeChange{Configs: lostConfig}
 }
 
-func (f *Fleet) replace(old, next *seat) *NodeChange {
-	change := &NodeChange{}
-	f.visitors = nil
-	if next != nil {
-		change.New = next.node
-		for _, config := range []string{next.node.Current, next.node.Desired} {
-			if f.configs[config]++; f.configs[config] == 1 {
-				change.Configs = true
-			}
+// countConfigs counts the configs that a node names, and reports whether one of them is new.
+func (f *Fleet) countConfigs(node *Node) (gainedConfig bool) {
+	for _, config := range []string{node.Current, node.Desired} {
+		f.configUses[config]++
+		if f.configUses[config] == 1 {
+			gainedConfig = true
 		}
 	}
-	if old != nil {
-		for _, config := range []string{old.node.Current, old.node.Desired} {
-			if f.configs[config]--; f.configs[config] == 0 {
-				delete(f.configs, config)
-				change.Configs = true
-			}
-		}
-		delete(f.nodes, old.node.Name)
-		for _, pool := range old.pools {
-			delete(f.byPool[pool], old.node.Name)
-			delete(f.rosters, pool)
-		}
-	}
-	if next != nil {
-		f.nodes[next.node.Name] = next
-		f.file(next)
-	}
-	return change
+	return gainedConfig
 }
 
-func (f *Fleet) file(p *seat) {
-	for _, pool := range p.pools {
+// remove takes out a node, and reports whether it was the last to name some config.
+func (f *Fleet) remove(entry *nodeEntry) (lostConfig bool) {
+	node := entry.node
+	for _, config := range []string{node.Current, node.Desired} {
+		f.configUses[config]--
+		if f.configUses[config] == 0 {
+			delete(f.configUses, config)
+			lostConfig = true
+		}
+	}
+	delete(f.nodes, node.Name)
+	for _, pool := range entry.pools {
+		delete(f.byPool[pool], node.Name)
+		delete(f.poolNodes, pool)
+	}
+	return lostConfig
+}
+
+func (f *Fleet) addToPools(entry *nodeEntry) {
+	for _, pool := range entry.pools {
 		if f.byPool[pool] == nil {
-			f.byPool[pool] = map[string]*seat{}
+			f.byPool[pool] = map[string]*nodeEntry{}
 		}
-		f.byPool[pool][p.node.Name] = p
-		delete(f.rosters, pool)
+		f.byPool[pool][entry.node.Name] = entry
+		delete(f.poolNodes, pool)
 	}
 }
 
-// match goes by name, as MCO does: master beats one custom pool, which beats worker.
-func match(selectors map[string]labels.Selector, set labels.Set) []string {
+// poolsFor returns the pool of a node with these labels, or the custom pools that contest
+// the node. It goes by name, as MCO does: master beats one custom pool, which beats worker.
+func poolsFor(selectors map[string]labels.Selector, set labels.Set) []string {
 	if set[corev1.LabelOSStable] == string(corev1.Windows) {
 		return nil
 	}
 	var custom []string
-	master, worker := false, false
+	var master, worker bool
 	for name, selector := range selectors {
 		switch {
 		case !selector.Matches(set):
@@ -181,8 +200,8 @@ func match(selectors map[string]labels.Selector, set labels.Set) []string {
 
 // Nodes yields every node, in no order.
 func (f *Fleet) Nodes(yield func(*Node) bool) {
-	for _, p := range f.nodes {
-		if !yield(p.node) {
+	for _, entry := range f.nodes {
+		if !yield(entry.node) {
 			return
 		}
 	}
@@ -190,18 +209,21 @@ func (f *Fleet) Nodes(yield func(*Node) bool) {
 
 // PoolOf returns the pool that a node is a member of, or nil.
 func (f *Fleet) PoolOf(node string) *mcv1.MachineConfigPool {
-	if p := f.nodes[node]; p != nil && len(p.pools) == 1 {
-		return f.pools[p.pools[0]]
+	if entry := f.nodes[node]; entry != nil && len(entry.pools) == 1 {
+		return f.pools[entry.pools[0]]
 	}
 	return nil
 }
 
+// admissionIn returns a node's admission in a pool's status, or nil. The pool may be nil.
 func admissionIn(pool *mcv1.MachineConfigPool, node string) *mcv1.Admission {
-	if pool != nil {
-		for i := range pool.Status.Progress.Admitted {
-			if admission := &pool.Status.Progress.Admitted[i]; admission.Node == node {
-				return admission
-			}
+	if pool == nil {
+		return nil
+	}
+	admitted := pool.Status.Progress.Admitted
+	for i := range admitted {
+		if admitted[i].Node == node {
+			return &admitted[i]
 		}
 	}
 	return nil
@@ -209,10 +231,15 @@ func admissionIn(pool *mcv1.MachineConfigPool, node string) *mcv1.Admission {
 
 // InUse returns the rendered configs that a pool or node refers to.
 func (f *Fleet) InUse() sets.Set[string] {
-	used := f.admittedConfigs().Union(sets.KeySet(f.configs))
+	used := f.admittedConfigs().Union(sets.KeySet(f.configUses))
 	for _, pool := range f.pools {
-		used.Insert(pool.Spec.Configuration.Name, pool.Status.TargetConfig, pool.Status.Configuration.Name,
-			pool.Spec.Rollout.PinnedConfig, pool.Annotations[mcv1.PinAnnotation])
+		used.Insert(
+			pool.Spec.Configuration.Name,
+			pool.Status.TargetConfig,
+			pool.Status.Configuration.Name,
+			pool.Spec.Rollout.PinnedConfig,
+			pool.Annotations[mcv1.PinAnnotation],
+		)
 	}
 	return used
 }

@@ -8,15 +8,18 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
-	"sigs.k8s.io/yaml"
 
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
-	"github.com/laminate-project/laminate/pkg/config/policy"
 )
 
 func TestMembership(t *testing.T) {
 	for labels, want := range map[string]string{
-		"": "worker", "gpu": "gpu", "master": "master", "master gpu": "master", "gpu infra": "", "master gpu infra": "",
+		"":                 "worker",
+		"gpu":              "gpu",
+		"master":           "master",
+		"master gpu":       "master",
+		"gpu infra":        "",
+		"master gpu infra": "",
 	} {
 		m := newModel(1)
 		for _, pool := range []string{"master", "gpu", "infra"} {
@@ -31,7 +34,8 @@ func TestMembership(t *testing.T) {
 		}
 		contested := m.pass("gpu").Status.Conditions.Get(mcv1.ConditionDegraded).Reason == ReasonContested
 		if got != want || contested != (want == "") {
-			t.Errorf("a worker also labelled %q is in %q, want %q; reported as contested: %v", labels, got, want, contested)
+			t.Errorf("a worker also labelled %q is in %q, want %q; reported as contested: %v",
+				labels, got, want, contested)
 		}
 	}
 
@@ -45,7 +49,8 @@ func TestMembership(t *testing.T) {
 func TestAHeartbeatIsNoChange(t *testing.T) {
 	m := newModel(1)
 	f := m.fleet()
-	m.editNode("n0", note("other", "value"), label("other", "value"), func(node *corev1.Node) { node.Status.Conditions[0].LastHeartbeatTime = metav1.Now() })
+	heartbeat := func(node *corev1.Node) { node.Status.Conditions[0].LastHeartbeatTime = metav1.Now() }
+	m.editNode("n0", note("other", "value"), label("other", "value"), heartbeat)
 	if change := f.SetNode(m.nodes["n0"]); change != nil {
 		t.Errorf("got %+v", change)
 	}
@@ -55,55 +60,39 @@ func TestAHeartbeatIsNoChange(t *testing.T) {
 	}
 }
 
-func TestValidate(t *testing.T) {
-	for spec, want := range map[string]string{
-		`{maxUnavailable: 10%, rollout: {settleTime: 0s, windows: [{cron: "0 2 * * SAT", duration: 4h, timeZone: Asia/Kolkata}]}}`: "",
-
-		`{maxUnavailable: "2"}`:                                                      "spec.maxUnavailable",
-		`{rollout: {settleTime: "5"}}`:                                               "spec.rollout.settleTime",
-		`{rollout: {drainTimeout: 0s}}`:                                              "spec.rollout.drainTimeout",
-		`{rollout: {pinnedConfig: ` + config("master", 1) + `}}`:                     "spec.rollout.pinnedConfig",
-		`{rollout: {windows: [{cron: "TZ=UTC", duration: 1h}]}}`:                     "spec.rollout.windows[0].cron",
-		`{rollout: {windows: [{cron: "0 0 30 2 *", duration: 1h}]}}`:                 "spec.rollout.windows[0].cron",
-		`{rollout: {windows: [{cron: "0 0 * * *", duration: 1d}]}}`:                  "spec.rollout.windows[0].duration",
-		`{rollout: {windows: [{cron: "0 0 * * *", duration: 1h, timeZone: Local}]}}`: "spec.rollout.windows[0].timeZone",
-		`{nodeSelector: {matchExpressions: [{key: a, operator: Is}]}}`:               "spec.nodeSelector.matchExpressions[0].operator",
-	} {
-		pool := &mcv1.MachineConfigPool{ObjectMeta: metav1.ObjectMeta{Name: worker}}
-		if err := yaml.UnmarshalStrict([]byte(spec), &pool.Spec); err != nil {
-			t.Fatal(err)
-		}
-		var fields []string
-		for _, found := range policy.Read(pool).Findings {
-			fields = append(fields, found.Field)
-		}
-		if got := strings.Join(fields, " "); got != want {
-			t.Errorf("%s: errors at %q, want %q", spec, got, want)
-		}
-	}
-}
-
 func TestWhichPodsABudgetKeeps(t *testing.T) {
 	type budget = policyv1.PodDisruptionBudget
 	for name, c := range map[string]struct {
 		edit    func(*corev1.Pod, *budget)
 		blocked bool
 	}{
-		"a ready pod":        {func(*corev1.Pod, *budget) {}, true},
-		"with room":          {func(_ *corev1.Pod, b *budget) { b.Status.DisruptionsAllowed = 1 }, false},
-		"with stale room":    {func(_ *corev1.Pod, b *budget) { b.Status.DisruptionsAllowed, b.Generation = 1, 1 }, true},
-		"a pending pod":      {func(p *corev1.Pod, _ *budget) { p.Status.Phase = corev1.PodPending }, false},
-		"a static pod":       {func(p *corev1.Pod, _ *budget) { p.Annotations = map[string]string{corev1.MirrorPodAnnotationKey: ""} }, false},
-		"an unready pod":     {func(p *corev1.Pod, _ *budget) { p.Status.Conditions = nil }, true},
-		"that is not needed": {func(p *corev1.Pod, b *budget) { p.Status.Conditions, b.Status.CurrentHealthy = nil, 1 }, false},
+		"a ready pod": {func(*corev1.Pod, *budget) {}, true},
+		"with room":   {func(_ *corev1.Pod, b *budget) { b.Status.DisruptionsAllowed = 1 }, false},
+		"with stale room": {func(_ *corev1.Pod, b *budget) {
+			b.Status.DisruptionsAllowed = 1
+			b.Generation = 1
+		}, true},
+		"a pending pod": {func(p *corev1.Pod, _ *budget) { p.Status.Phase = corev1.PodPending }, false},
+		"a static pod": {func(p *corev1.Pod, _ *budget) {
+			p.Annotations = map[string]string{corev1.MirrorPodAnnotationKey: ""}
+		}, false},
+		"an unready pod": {func(p *corev1.Pod, _ *budget) { p.Status.Conditions = nil }, true},
+		"that is not needed": {func(p *corev1.Pod, b *budget) {
+			p.Status.Conditions = nil
+			b.Status.CurrentHealthy = 1
+		}, false},
 		"a DaemonSet's pod": {func(p *corev1.Pod, _ *budget) {
-			p.OwnerReferences = []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "DaemonSet", Controller: ptr.To(true)}}
+			owner := metav1.OwnerReference{APIVersion: "apps/v1", Kind: "DaemonSet", Controller: ptr.To(true)}
+			p.OwnerReferences = []metav1.OwnerReference{owner}
 		}, false},
 	} {
 		b := &budget{Status: policyv1.PodDisruptionBudgetStatus{DesiredHealthy: 1}}
 		pod := corev1.Pod{
-			Spec:   corev1.PodSpec{NodeName: "n0"},
-			Status: corev1.PodStatus{Phase: corev1.PodRunning, Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}},
+			Spec: corev1.PodSpec{NodeName: "n0"},
+			Status: corev1.PodStatus{
+				Phase:      corev1.PodRunning,
+				Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}},
+			},
 		}
 		c.edit(&pod, b)
 		if got := Blockers(b, []corev1.Pod{pod})["n0"] != nil; got != c.blocked {

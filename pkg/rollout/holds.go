@@ -11,19 +11,21 @@ func Halt(pool, node string) *Reason {
 	if node == "" {
 		return nil
 	}
-	return because(ReasonHalted, "node %s failed on this target", node).fix("correct the config, or run `laminate retry %s`", pool)
+	return because(ReasonHalted, "node %s failed on this target", node).
+		withRemedy("correct the config, or run `laminate retry %s`", pool)
 }
 
 // Hold says why no node of a pool is updated, or returns nil.
 func Hold(pool *mcv1.MachineConfigPool) *Reason {
-	reason, held := pool.Annotations[mcv1.HoldAnnotation]
+	given, held := mcv1.HoldOf(pool)
 	switch {
 	case pool.DeletionTimestamp != nil:
 		return because(ReasonPoolDeleted, "the pool is being deleted")
 	case pool.Spec.Paused:
-		return because(ReasonPaused, "the pool is paused").fix("set spec.paused to false")
+		return because(ReasonPaused, "the pool is paused").withRemedy("set spec.paused to false")
 	case held:
-		return because(ReasonHeld, "the pool is held: %s", quoted(cmp.Or(reason, "no reason given"))).fix("run `laminate resume %s`", pool.Name)
+		return because(ReasonHeld, "the pool is held: %s", quoted(cmp.Or(given, "no reason given"))).
+			withRemedy("run `laminate resume %s`", pool.Name)
 	default:
 		return nil
 	}
@@ -35,18 +37,18 @@ func NodeHold(node *Node) *Reason {
 		return nil
 	}
 	return because(ReasonNodeHeld, "the node is held: %s", quoted(cmp.Or(node.HoldReason, "no reason given"))).
-		fix("run `laminate resume node/NAME`")
+		withRemedy("run `laminate resume node/NAME`")
 }
 
 // Pinned says that a pool does not follow its objects, and how it can again. It
 // returns nil for a pool with no pin.
 func Pinned(pool *mcv1.MachineConfigPool) *Reason {
-	why := because(ReasonPinned, "pool %s is pinned to %s", pool.Name, quoted(pool.Pin()))
-	switch {
-	case pool.Annotations[mcv1.PinAnnotation] != "":
-		return why.fix("run `laminate rollback %s --clear` to follow the objects again", pool.Name)
-	case pool.Pin() != "":
-		return why.fix("remove spec.rollout.pinnedConfig to follow the objects again")
+	if pool.Pin() == "" {
+		return nil
 	}
-	return nil
+	pinned := because(ReasonPinned, "pool %s is pinned to %s", pool.Name, quoted(pool.Pin()))
+	if pool.Annotations[mcv1.PinAnnotation] != "" {
+		return pinned.withRemedy("run `laminate rollback %s --clear` to follow the objects again", pool.Name)
+	}
+	return pinned.withRemedy("remove spec.rollout.pinnedConfig to follow the objects again")
 }

@@ -13,23 +13,26 @@ import (
 // Members is a pool with its nodes, at one moment. Nothing may modify it.
 type Members struct {
 	Pool *mcv1.MachineConfigPool
-	*roster
+	*poolNodes
 
+	// admissions has the latest admission of each member, whichever pool made it.
 	admissions map[string]mcv1.Admission
 	// leaving are the admissions of former members that no other pool has taken over yet.
 	leaving []mcv1.Admission
-	alone   bool
+	// isOneNodeCluster says that there is no other node to move pods to.
+	isOneNodeCluster bool
 }
 
-type roster struct {
-	// Nodes are in the order in which they update.
+// poolNodes is the part of Members that a write of the pool's status leaves as it is.
+type poolNodes struct {
+	// Nodes are by zone, and then oldest first.
 	Nodes []*Node
 	// Contested maps the nodes that this and another custom pool both select, and
 	// which are therefore in neither, to those pools.
 	Contested map[string][]string
 
-	// common is the config that every node is Done on, if there is one.
-	common string
+	// commonConfig is the config that every node is Done on, if there is one.
+	commonConfig string
 	// livePools are the pools that exist and are able to select nodes.
 	livePools map[string]labels.Selector
 }
@@ -41,16 +44,20 @@ func (f *Fleet) Members(name string) *Members {
 	if pool == nil {
 		return nil
 	}
-	m := &Members{Pool: pool, roster: f.rosterOf(name), admissions: map[string]mcv1.Admission{}, alone: len(f.nodes) == 1}
+	m := &Members{
+		Pool:             pool,
+		poolNodes:        f.nodesOf(name),
+		admissions:       map[string]mcv1.Admission{},
+		isOneNodeCluster: len(f.nodes) == 1,
+	}
 	for _, admission := range pool.Status.Progress.Admitted {
-		switch p, home := f.nodes[admission.Node], f.PoolOf(admission.Node); {
-		case home == pool:
+		if f.PoolOf(admission.Node) == pool {
 			m.admissions[admission.Node] = admission
-		case p != nil && !p.node.back(&admission) && admissionIn(home, admission.Node) == nil:
+		} else if f.awaitsTakeover(&admission) {
 			m.leaving = append(m.leaving, admission)
 		}
 	}
-	for _, admission := range f.visitorsOf(name) {
+	for _, admission := range f.movedInto(name) {
 		if admission.Since.Time().After(m.admissions[admission.Node].Since.Time()) {
 			m.admissions[admission.Node] = admission
 		}
@@ -61,53 +68,78 @@ func (f *Fleet) Members(name string) *Members {
 	return f.members[name]
 }
 
-func (m *Members) equal(other *Members) bool {
-	return m.Pool == other.Pool && m.roster == other.roster && m.alone == other.alone &&
-		maps.Equal(m.admissions, other.admissions) && slices.Equal(m.leaving, other.leaving)
+// awaitsTakeover reports whether the admission of a node that has left its pool is still
+// needed: the node is not back in service, and its new pool has not recorded it.
+func (f *Fleet) awaitsTakeover(admission *mcv1.Admission) bool {
+	entry := f.nodes[admission.Node]
+	if entry == nil || entry.node.isBackFrom(admission) {
+		return false
+	}
+	return admissionIn(f.PoolOf(admission.Node), admission.Node) == nil
 }
 
-func (f *Fleet) rosterOf(pool string) *roster {
-	if known := f.rosters[pool]; known != nil {
+func (m *Members) equal(other *Members) bool {
+	return m.Pool == other.Pool &&
+		m.poolNodes == other.poolNodes &&
+		m.isOneNodeCluster == other.isOneNodeCluster &&
+		maps.Equal(m.admissions, other.admissions) &&
+		slices.Equal(m.leaving, other.leaving)
+}
+
+func (f *Fleet) nodesOf(pool string) *poolNodes {
+	if known := f.poolNodes[pool]; known != nil {
 		return known
 	}
-	r := &roster{Nodes: make([]*Node, 0, len(f.byPool[pool])), Contested: map[string][]string{}, livePools: f.selectors}
-	for node, p := range f.byPool[pool] {
-		if len(p.pools) > 1 {
-			r.Contested[node] = p.pools
+	found := &poolNodes{
+		Nodes:     make([]*Node, 0, len(f.byPool[pool])),
+		Contested: map[string][]string{},
+		livePools: f.selectors,
+	}
+	for name, entry := range f.byPool[pool] {
+		if len(entry.pools) > 1 {
+			found.Contested[name] = entry.pools
 		} else {
-			r.Nodes = append(r.Nodes, p.node)
+			found.Nodes = append(found.Nodes, entry.node)
 		}
 	}
-	slices.SortFunc(r.Nodes, compareNodes)
-	if len(r.Nodes) > 0 && !slices.ContainsFunc(r.Nodes, func(node *Node) bool { return !node.Runs(r.Nodes[0].Desired) }) {
-		r.common = r.Nodes[0].Desired
-	}
-	f.rosters[pool] = r
-	return r
+	slices.SortFunc(found.Nodes, compareNodes)
+	found.commonConfig = commonConfig(found.Nodes)
+	f.poolNodes[pool] = found
+	return found
 }
 
-// visitorsOf returns the admissions that nodes which moved in mid-update have brought along.
-func (f *Fleet) visitorsOf(pool string) []mcv1.Admission {
-	if f.visitors == nil {
-		f.visitors = map[string][]mcv1.Admission{}
-		for _, other := range f.pools {
-			for _, admission := range other.Status.Progress.Admitted {
-				if home := f.PoolOf(admission.Node); home != nil && home != other {
-					f.visitors[home.Name] = append(f.visitors[home.Name], admission)
+func commonConfig(nodes []*Node) (config string) {
+	for _, node := range nodes {
+		config = nodes[0].Desired
+		if !node.Runs(config) {
+			return ""
+		}
+	}
+	return config
+}
+
+// movedInto returns the admissions, by other pools, of the nodes that are now in this one.
+func (f *Fleet) movedInto(pool string) []mcv1.Admission {
+	if f.movedIn == nil {
+		f.movedIn = map[string][]mcv1.Admission{}
+		for _, admitting := range f.pools {
+			for _, admission := range admitting.Status.Progress.Admitted {
+				if home := f.PoolOf(admission.Node); home != nil && home != admitting {
+					f.movedIn[home.Name] = append(f.movedIn[home.Name], admission)
 				}
 			}
 		}
 	}
-	return f.visitors[pool]
+	return f.movedIn[pool]
 }
 
 // Selects reports whether a node with its present labels would be a member.
 func (m *Members) Selects(node *corev1.Node) bool {
-	return slices.Equal(match(m.livePools, node.Labels), []string{m.Pool.Name})
+	return slices.Equal(poolsFor(m.livePools, node.Labels), []string{m.Pool.Name})
 }
 
 // AllRun reports whether every member of a pool is Done on a config.
 func (f *Fleet) AllRun(pool, config string) bool {
-	r := f.rosterOf(pool)
-	return len(r.Nodes) == 0 || r.common == config && config != ""
+	found := f.nodesOf(pool)
+	return len(found.Nodes) == 0 || (config != "" && found.commonConfig == config)
 }

@@ -35,14 +35,21 @@ type model struct {
 	log     []metav1.Object
 	targets map[string]string
 
-	render   Render
-	change   Transition
-	blockers map[string]*Blocker
+	render     Render
+	transition Transition
+	blockers   map[string]*Blocker
+
+	transitionErr, blockerErr error
 }
 
 // newModel has a worker pool at rest on before, with nodes n0, n1 and so on.
 func newModel(nodes int) *model {
-	m := &model{now: monday, pools: map[string]*mcv1.MachineConfigPool{}, nodes: map[string]*corev1.Node{}, targets: map[string]string{}}
+	m := &model{
+		now:     monday,
+		pools:   map[string]*mcv1.MachineConfigPool{},
+		nodes:   map[string]*corev1.Node{},
+		targets: map[string]string{},
+	}
 	m.addPool(worker)
 	for i := range nodes {
 		m.addNode(fmt.Sprint("n", i), func(node *corev1.Node) { node.Annotations = scripted.Done(before) })
@@ -72,8 +79,14 @@ func (m *model) addPool(name string) {
 
 func (m *model) addNode(name string, edits ...func(*corev1.Node)) {
 	m.store(&corev1.Node{
-		ObjectMeta: metav1.ObjectMeta{Name: name, CreationTimestamp: metav1.NewTime(m.now), Labels: map[string]string{worker: ""}},
-		Status:     corev1.NodeStatus{Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}},
+		ObjectMeta: metav1.ObjectMeta{
+			Name:              name,
+			CreationTimestamp: metav1.NewTime(m.now),
+			Labels:            map[string]string{worker: ""},
+		},
+		Status: corev1.NodeStatus{
+			Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}},
+		},
 	})
 	m.editNode(name, edits...)
 }
@@ -136,20 +149,32 @@ func (m *model) fleet() *Fleet {
 	return f
 }
 
-func (m *model) Between(from, to string) Transition {
+func (m *model) Between(from, to string) (Transition, error) {
 	if from == to {
-		return Transition{}
+		return Transition{}, nil
 	}
-	return m.change
+	return m.transition, m.transitionErr
 }
 
-func (m *model) Repair(string, string) Transition { return m.change }
+func (m *model) Repair(string, string) (Transition, error) { return m.transition, m.transitionErr }
+
+func (m *model) input(f *Fleet, pool string) Input {
+	return Input{
+		Members:     f.Members(pool),
+		Target:      m.targets[pool],
+		Render:      m.render,
+		Transitions: m,
+		Blocker:     func(node string) (*Blocker, error) { return m.blockers[node], m.blockerErr },
+		Now:         m.now,
+	}
+}
 
 func (m *model) decide(f *Fleet, pool string) *Decision {
-	return Decide(Input{
-		Members: f.Members(pool), Target: m.targets[pool], Render: m.render, Transitions: m, Now: m.now,
-		Blocker: func(node string) *Blocker { return m.blockers[node] },
-	})
+	decision, err := Decide(m.input(f, pool))
+	if err != nil {
+		panic(err) // a test that makes a look-up fail calls Decide itself
+	}
+	return decision
 }
 
 // admit stores a decision's status, as a pass does that then dies.
@@ -168,7 +193,9 @@ func (m *model) pass(pool string) *Decision {
 }
 
 func (m *model) tell(admission mcv1.Admission) {
-	m.editNode(admission.Node, note(mcv1.DesiredConfigAnnotation, admission.Config), note(mcv1.DesiredAttemptAnnotation, admission.Attempt))
+	m.editNode(admission.Node,
+		note(mcv1.DesiredConfigAnnotation, admission.Config),
+		note(mcv1.DesiredAttemptAnnotation, admission.Attempt))
 }
 
 // step lets a node's agent make one write.
@@ -180,7 +207,8 @@ func (m *model) step(name string, behaviour scripted.Behaviour) {
 
 // summary has a word for each node, by name: "go" if it is told now, else its reason or phase.
 func summary(decision *Decision) string {
-	nodes := slices.SortedFunc(slices.Values(decision.Nodes), func(a, b NodeStatus) int { return strings.Compare(a.Name, b.Name) })
+	byName := func(a, b NodeStatus) int { return strings.Compare(a.Name, b.Name) }
+	nodes := slices.SortedFunc(slices.Values(decision.NodeStatuses), byName)
 	var words []string
 	for _, node := range nodes {
 		switch {

@@ -1,6 +1,3 @@
-// Package rollout decides, with no client and no clock, which node belongs to
-// which pool, which goes next, why the others wait, when a node may be drained,
-// what nodes may read, and which rendered configs can go.
 package rollout
 
 import (
@@ -16,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
+	"github.com/laminate-project/laminate/pkg/node/protocol"
 )
 
 // Node is what a rollout reads of a Node. It is comparable, and equal before and
@@ -27,27 +25,43 @@ type Node struct {
 	// Runtime is empty if the node does not report one.
 	Runtime mcv1.ContainerRuntime
 
-	Ready        bool
-	Cordoned     bool
-	OwnCordon    bool
+	Ready    bool
+	Cordoned bool
+	// OwnCordon says that Laminate has marked a cordon as its own.
+	OwnCordon bool
+	// Unconfigured says that the node has the taint of one that awaits its first config.
 	Unconfigured bool
 	Held         bool
 	HoldReason   string
 
-	Desired, Attempt string
+	// What the rollout controller has told the node.
+	Desired string
+	Attempt string
+	// desiredPool is the pool in the name of Desired, if any. Every pass asks for it.
+	desiredPool string
 
-	Current, State, AgentReason, LastAttempt string
-	Drift, Unsupported                       string
-	Rebooting                                bool
+	// What the agent reports.
+	Current      string
+	State        string
+	AgentReason  string
+	LastAttempt  string
+	Drift        string
+	Unsupported  string
+	Capabilities protocol.Capabilities
+	Rebooting    bool
 
-	DesiredDrain, AppliedDrain, DrainBlocked string
-	DrainStarted, DrainFinished              mcv1.Timestamp
+	// The drain handshake.
+	DesiredDrain  string
+	AppliedDrain  string
+	DrainBlocked  string
+	DrainStarted  mcv1.Timestamp
+	DrainFinished mcv1.Timestamp
 }
 
 // ReadNode extracts what a rollout reads.
 func ReadNode(node *corev1.Node) *Node {
-	notes := node.Annotations
-	hold, held := notes[mcv1.HoldAnnotation]
+	annotations := node.Annotations
+	holdReason, held := mcv1.HoldOf(node)
 	runtime, _, _ := strings.Cut(node.Status.NodeInfo.ContainerRuntimeVersion, "://")
 	if runtime == "cri-o" {
 		runtime = string(mcv1.RuntimeCRIO)
@@ -57,26 +71,28 @@ func ReadNode(node *corev1.Node) *Node {
 		Zone:          node.Labels[corev1.LabelTopologyZone],
 		Created:       node.CreationTimestamp.UTC(),
 		Runtime:       mcv1.ContainerRuntime(runtime),
-		Ready:         ready(node.Status.Conditions),
+		Ready:         isReady(node.Status.Conditions),
 		Cordoned:      node.Spec.Unschedulable,
-		OwnCordon:     notes[mcv1.CordonedAnnotation] != "",
+		OwnCordon:     annotations[mcv1.CordonedAnnotation] != "",
 		Unconfigured:  slices.ContainsFunc(node.Spec.Taints, IsUnconfiguredTaint),
 		Held:          held,
-		HoldReason:    hold,
-		Desired:       notes[mcv1.DesiredConfigAnnotation],
-		Attempt:       notes[mcv1.DesiredAttemptAnnotation],
-		Current:       notes[mcv1.CurrentConfigAnnotation],
-		State:         notes[mcv1.StateAnnotation],
-		AgentReason:   notes[mcv1.ReasonAnnotation],
-		LastAttempt:   notes[mcv1.LastAttemptAnnotation],
-		Drift:         notes[mcv1.DriftAnnotation],
-		Unsupported:   notes[mcv1.UnsupportedAnnotation],
-		Rebooting:     notes[mcv1.PostConfigActionAnnotation] == mcv1.Rebooting,
-		DesiredDrain:  notes[mcv1.DesiredDrainAnnotation],
-		AppliedDrain:  notes[mcv1.LastAppliedDrainAnnotation],
-		DrainBlocked:  notes[mcv1.DrainBlockedAnnotation],
-		DrainStarted:  mcv1.Timestamp(notes[mcv1.DrainStartedAnnotation]),
-		DrainFinished: mcv1.Timestamp(notes[mcv1.DrainFinishedAnnotation]),
+		HoldReason:    holdReason,
+		Desired:       annotations[mcv1.DesiredConfigAnnotation],
+		Attempt:       annotations[mcv1.DesiredAttemptAnnotation],
+		desiredPool:   poolOfConfig(annotations[mcv1.DesiredConfigAnnotation]),
+		Current:       annotations[mcv1.CurrentConfigAnnotation],
+		State:         annotations[mcv1.StateAnnotation],
+		AgentReason:   annotations[mcv1.ReasonAnnotation],
+		LastAttempt:   annotations[mcv1.LastAttemptAnnotation],
+		Drift:         annotations[mcv1.DriftAnnotation],
+		Unsupported:   annotations[mcv1.UnsupportedAnnotation],
+		Capabilities:  protocol.ReadCapabilities(annotations),
+		Rebooting:     annotations[mcv1.PostConfigActionAnnotation] == mcv1.Rebooting,
+		DesiredDrain:  annotations[mcv1.DesiredDrainAnnotation],
+		AppliedDrain:  annotations[mcv1.LastAppliedDrainAnnotation],
+		DrainBlocked:  annotations[mcv1.DrainBlockedAnnotation],
+		DrainStarted:  mcv1.Timestamp(annotations[mcv1.DrainStartedAnnotation]),
+		DrainFinished: mcv1.Timestamp(annotations[mcv1.DrainFinishedAnnotation]),
 	}
 }
 
@@ -84,16 +100,22 @@ func ReadNode(node *corev1.Node) *Node {
 func TrimNode(node *corev1.Node) *corev1.Node {
 	trimmed := &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{
-			Name: node.Name, UID: node.UID, ResourceVersion: node.ResourceVersion,
-			CreationTimestamp: node.CreationTimestamp, Labels: node.Labels, Annotations: maps.Clone(node.Annotations),
+			Name:              node.Name,
+			UID:               node.UID,
+			ResourceVersion:   node.ResourceVersion,
+			CreationTimestamp: node.CreationTimestamp,
+			Labels:            node.Labels,
+			Annotations:       maps.Clone(node.Annotations),
 		},
 		Spec: corev1.NodeSpec{Unschedulable: node.Spec.Unschedulable, Taints: node.Spec.Taints},
 	}
-	maps.DeleteFunc(trimmed.Annotations, func(key, _ string) bool { return !strings.HasPrefix(key, mcv1.Group+"/") })
+	isForeign := func(key, _ string) bool { return !strings.HasPrefix(key, mcv1.Group+"/") }
+	maps.DeleteFunc(trimmed.Annotations, isForeign)
 	trimmed.Status.NodeInfo.ContainerRuntimeVersion = node.Status.NodeInfo.ContainerRuntimeVersion
 	for _, condition := range node.Status.Conditions {
 		if decidesReadiness(condition.Type) {
-			trimmed.Status.Conditions = append(trimmed.Status.Conditions, corev1.NodeCondition{Type: condition.Type, Status: condition.Status})
+			bare := corev1.NodeCondition{Type: condition.Type, Status: condition.Status}
+			trimmed.Status.Conditions = append(trimmed.Status.Conditions, bare)
 		}
 	}
 	return trimmed
@@ -104,63 +126,71 @@ func IsUnconfiguredTaint(taint corev1.Taint) bool { return taint.Key == mcv1.Unc
 
 // decidesReadiness reports whether ReadNode looks at a type of condition.
 func decidesReadiness(condition corev1.NodeConditionType) bool {
-	return condition == corev1.NodeReady || condition == corev1.NodeDiskPressure || condition == corev1.NodeNetworkUnavailable
+	return condition == corev1.NodeReady ||
+		condition == corev1.NodeDiskPressure ||
+		condition == corev1.NodeNetworkUnavailable
 }
 
-func ready(conditions []corev1.NodeCondition) bool {
-	isReady := false
+func isReady(conditions []corev1.NodeCondition) bool {
+	ready := false
 	for _, condition := range conditions {
 		if condition.Type == corev1.NodeReady {
-			isReady = condition.Status == corev1.ConditionTrue
+			ready = condition.Status == corev1.ConditionTrue
 		} else if decidesReadiness(condition.Type) && condition.Status != corev1.ConditionFalse {
 			return false
 		}
 	}
-	return isReady
+	return ready
 }
 
 // Runs reports whether the node is Done on a config and is asked for no other.
-func (n *Node) Runs(config string) bool { return n.Desired == config && n.done(nil) }
+func (n *Node) Runs(config string) bool { return n.Desired == config && n.isDone() }
 
-// Has reports whether the node has been told of an admission.
-func (n *Node) Has(admission *mcv1.Admission) bool {
+// wasTold reports whether the node has been told of an admission.
+func (n *Node) wasTold(admission *mcv1.Admission) bool {
 	return n.Desired == admission.Config && n.Attempt == admission.Attempt
 }
 
-// answered reports whether state and reason are about the latest request. Here
-// and below, the admission is nil for a node that has none.
+// answered reports whether the agent's state and reason are about the latest request.
+// The admission is nil for a node that has none.
 func (n *Node) answered(admission *mcv1.Admission) bool {
-	switch {
-	case admission != nil && !n.Has(admission):
+	if admission != nil && !n.wasTold(admission) {
 		return false
-	case n.LastAttempt != "":
+	}
+	if n.LastAttempt != "" {
 		config, attempt, _ := strings.Cut(n.LastAttempt, "/")
 		return config == n.Desired && attempt == n.Attempt
-	default:
-		return admission == nil || admission.PriorFailure == "" || admission.PriorFailure != n.failureDigest()
 	}
+	// With an agent that omits lastAttempt, all is an answer but the failure that the
+	// node already had when it was admitted.
+	return admission == nil || admission.PriorFailure == "" || admission.PriorFailure != n.failureDigest()
 }
 
-func (n *Node) done(admission *mcv1.Admission) bool {
-	return n.Desired != "" && n.Current == n.Desired && n.State == mcv1.StateDone && n.answered(admission)
+// isDone reports whether the agent has finished the last thing that the node was told.
+func (n *Node) isDone() bool {
+	return n.Desired != "" && n.Current == n.Desired && n.State == mcv1.StateDone && n.answered(nil)
 }
 
-// back reports whether an admitted node is in service again. Readiness is part of
-// it so that a node which a config broke keeps its place in the budget even for a
-// new leader whose cache has not seen it break.
-func (n *Node) back(admission *mcv1.Admission) bool {
-	return n.done(admission) && n.Ready && !n.OwnCordon
+func (n *Node) isMidUpdate() bool { return n.Desired != "" && !n.isDone() }
+
+// isBackFrom reports whether an admitted node is in service again. The node must be ready,
+// so that one which a config broke keeps its place in the budget. That holds even for a
+// new leader whose cache has not seen the node break.
+func (n *Node) isBackFrom(admission *mcv1.Admission) bool {
+	return n.wasTold(admission) && n.isDone() && n.Ready && !n.OwnCordon
 }
 
-// out reports whether the node, by its own account, is unavailable.
-func (n *Node) out() bool {
-	return !n.Ready || n.Cordoned || n.reportsFailure() || n.Desired != "" && !n.done(nil)
+// isOutOfService goes by the Node alone. A node that is admitted but not yet told counts
+// against maxUnavailable, and yet is still in service.
+func (n *Node) isOutOfService() bool {
+	return !n.Ready || n.Cordoned || n.reportsFailure() || n.isMidUpdate()
 }
 
 func (n *Node) reportsFailure() bool {
 	return n.State == mcv1.StateDegraded || n.State == mcv1.StateUnreconcilable
 }
 
+// failureDigest identifies the failure that the agent reports. It is empty for none.
 func (n *Node) failureDigest() string {
 	if !n.reportsFailure() {
 		return ""
@@ -169,8 +199,8 @@ func (n *Node) failureDigest() string {
 	return hex.EncodeToString(sum[:6])
 }
 
-// asks reports whether the agent waits for a request with this prefix to be carried out.
-func (n *Node) asks(prefix string) bool {
+// asksFor reports whether the agent waits for a request with this prefix to be carried out.
+func (n *Node) asksFor(prefix string) bool {
 	return strings.HasPrefix(n.DesiredDrain, prefix) && n.DesiredDrain != n.AppliedDrain
 }
 
@@ -188,6 +218,7 @@ func compareNodes(a, b *Node) int {
 	}
 }
 
+// poolOfConfig returns the pool in a rendered config's name, or nothing for any other name.
 func poolOfConfig(config string) string {
 	pool, _ := mcv1.RenderedPool(config)
 	return pool

@@ -42,186 +42,210 @@ type controller struct {
 	fleet  *fleet.Tracker
 	events pass.Events
 
-	pools map[types.UID]*memory
-	rest  pass.SkipUnchanged[inputs]
+	memories  map[types.UID]*memory
+	unchanged pass.SkipUnchanged[inputs]
 }
 
 // memory is what is kept of a pool between passes. Losing it costs only time.
 type memory struct {
-	name        string
+	name string
+	// movingSince is when the pool was first seen to wait for the render controller, or zero.
 	movingSince time.Time
-	// wake is when time alone could change the last decision, or zero. alarms counts how often it has come.
-	wake   time.Time
-	alarms int
-	// planner holds the plans towards one target.
-	planner rollout.Planner
-	target  string
+	// wake is when time alone could change the last decision, or zero.
+	wake time.Time
+	// wakeups counts the passes that found the wake time reached.
+	wakeups int
+	// planner has the transitions that were worked out while the target was plannerTarget.
+	planner       rollout.Planner
+	plannerTarget string
 }
 
 // Setup adds the controller to a manager. One pass covers all pools, so that they
 // are decided on one picture of a node that moves between them.
 func Setup(mgr manager.Manager, tracker *fleet.Tracker) error {
 	c := &controller{client: mgr.GetClient(), fleet: tracker, events: pass.NewEvents(mgr, "RollOut")}
+	onlyExhausted := builder.WithPredicates(predicate.Funcs{UpdateFunc: isOrWasExhausted})
 	named := pass.Controller(mgr, "rollout", 1).
 		WatchesRawSource(tracker.Source(func(*rollout.NodeChange) string { return job })).
 		Watches(&rbacv1.ClusterRole{}, pass.Enqueue(job)).
-		Watches(&policyv1.PodDisruptionBudget{}, pass.Enqueue(job), builder.WithPredicates(predicate.Funcs{UpdateFunc: touchesBlockers}))
+		Watches(&policyv1.PodDisruptionBudget{}, pass.Enqueue(job), onlyExhausted)
 	return tracker.View.WatchInputs(named, pass.Enqueue(job)).Complete(pass.Reconciler(c.sync))
 }
 
-func touchesBlockers(update event.UpdateEvent) bool {
-	return rollout.Exhausted(update.ObjectOld.(*policyv1.PodDisruptionBudget)) || rollout.Exhausted(update.ObjectNew.(*policyv1.PodDisruptionBudget))
+func isOrWasExhausted(update event.UpdateEvent) bool {
+	return rollout.Exhausted(update.ObjectOld.(*policyv1.PodDisruptionBudget)) ||
+		rollout.Exhausted(update.ObjectNew.(*policyv1.PodDisruptionBudget))
 }
 
-// snapshot is what all pools share in one pass.
-type snapshot struct {
-	snapshot *evaluate.Snapshot
-	rendered func() map[string]*mcv1.MachineConfig
-	blockers func() (map[string]*rollout.Blocker, error)
+// shared is what all pools may ask for in one pass. Each answer is worked out once.
+type shared struct {
+	renderedConfigs func() map[string]*mcv1.MachineConfig
+	blockers        func() (map[string]*rollout.Blocker, error)
 }
 
-// inputs are what a pool's decision follows from, unless it waits for something else.
+// inputs are what a pool's decision follows from. A pass skips a pool whose inputs equal
+// those of the last pass, unless that pass set task.readsMore.
 type inputs struct {
-	*rollout.Members
+	members *rollout.Members
 	// evaluated is nil for a pool that is being deleted.
 	evaluated *evaluate.Pool
-	// era stands for the time. It changes with memory.alarms.
-	era int
+	// wakeups is a copy of memory.wakeups. The clock cannot be an input, since it differs in
+	// every pass. This count differs only once the pool's wake time has come.
+	wakeups int
 }
 
 // task is one pool's part of a pass.
 type task struct {
-	*snapshot
 	inputs
-	*memory
-	// waits says that more than the inputs could change what is to be done:
-	// a disruption budget, the nodes' right to read a config, or another pool's config.
-	waits bool
+	pool   *mcv1.MachineConfigPool
+	shared *shared
+	memory *memory
+	// readsMore says that more than the inputs could change what is to be done:
+	// a disruption budget, the nodes' right to read a config, or a config that is missing.
+	readsMore bool
 }
 
 func (c *controller) sync(ctx context.Context, _ string) (again time.Duration, err error) {
-	shared := &snapshot{}
-	shared.rendered = sync.OnceValue(func() map[string]*mcv1.MachineConfig { return shared.snapshot.RenderedConfigs() })
-	shared.blockers = sync.OnceValues(func() (map[string]*rollout.Blocker, error) { return c.fleet.Blockers(ctx) })
+	common := &shared{
+		blockers: sync.OnceValues(func() (map[string]*rollout.Blocker, error) { return c.fleet.Blockers(ctx) }),
+	}
 	var all []inputs
-	if err := c.fleet.Read(ctx, func(snapshot *evaluate.Snapshot, f *rollout.Fleet) {
-		shared.snapshot = snapshot
+	err = c.fleet.Read(ctx, func(snapshot *evaluate.Snapshot, f *rollout.Fleet) {
+		common.renderedConfigs = sync.OnceValue(snapshot.RenderedConfigs)
 		for _, pool := range snapshot.Objects.Pools {
-			all = append(all, inputs{Members: f.Members(pool.Name), evaluated: snapshot.Pool(pool.Name)})
+			all = append(all, inputs{members: f.Members(pool.Name), evaluated: snapshot.Pool(pool.Name)})
 		}
-	}); err != nil {
+	})
+	if err != nil {
 		return 0, err
 	}
-	tasks := c.recall(shared, all)
+	tasks := c.newTasks(common, all)
 
-	err = c.rest.Each(slices.Collect(maps.Keys(tasks)), func(in inputs) (rests bool, err error) {
+	err = c.unchanged.Each(slices.Collect(maps.Keys(tasks)), func(in inputs) (maySkip bool, err error) {
 		t := tasks[in]
-		err = c.events.Failed(ctx, t.Pool, "RolloutError", c.syncPool(ctx, t))
-		return !t.waits, err
+		err = c.events.Failed(ctx, t.pool, "RolloutError", c.syncPool(ctx, t))
+		return !t.readsMore, err
 	})
-	for _, t := range tasks {
-		if wait := max(time.Until(t.wake), time.Millisecond); !t.wake.IsZero() && (again == 0 || wait < again) {
-			again = wait
-		}
-	}
-	return again, err
+	return c.untilFirstWake(), err
 }
 
-// recall makes each pool's task with its memory, and forgets the pools that are gone.
-func (c *controller) recall(shared *snapshot, all []inputs) map[inputs]*task {
-	gone, tasks, now := c.pools, make(map[inputs]*task, len(all)), time.Now()
-	c.pools = make(map[types.UID]*memory, len(all))
+// newTasks makes each pool's task with its memory, and forgets the pools that are gone.
+func (c *controller) newTasks(common *shared, all []inputs) map[inputs]*task {
+	now := time.Now()
+	tasks := make(map[inputs]*task, len(all))
+	unclaimed := c.memories
+	c.memories = make(map[types.UID]*memory, len(all))
 	for _, in := range all {
-		t := &task{snapshot: shared, inputs: in, memory: gone[in.Pool.UID]}
-		if t.memory == nil {
-			t.memory = &memory{name: t.Pool.Name}
+		pool := in.members.Pool
+		kept := unclaimed[pool.UID]
+		if kept == nil {
+			kept = &memory{name: pool.Name}
 		}
-		if !t.wake.IsZero() && !t.wake.After(now) {
-			t.alarms++
+		delete(unclaimed, pool.UID)
+		c.memories[pool.UID] = kept
+
+		if !kept.wake.IsZero() && !kept.wake.After(now) {
+			kept.wakeups++
 		}
-		t.era = t.alarms
-		tasks[t.inputs], c.pools[t.Pool.UID] = t, t.memory
-		delete(gone, t.Pool.UID)
+		in.wakeups = kept.wakeups
+		tasks[in] = &task{inputs: in, pool: pool, shared: common, memory: kept}
 	}
-	for _, pool := range gone {
-		forgetMetrics(pool.name)
+	for _, gone := range unclaimed {
+		forgetMetrics(gone.name)
 	}
 	return tasks
 }
 
+// untilFirstWake is how soon some pool's wake time comes, or zero if no pool has one.
+func (c *controller) untilFirstWake() (soonest time.Duration) {
+	for _, kept := range c.memories {
+		if kept.wake.IsZero() {
+			continue
+		}
+		if wait := max(time.Until(kept.wake), time.Millisecond); soonest == 0 || wait < soonest {
+			soonest = wait
+		}
+	}
+	return soonest
+}
+
 func (c *controller) syncPool(ctx context.Context, t *task) error {
-	t.wake = time.Time{}
-	in := rollout.Input{Members: t.Members, Target: t.Pool.Status.TargetConfig, Render: rollout.Render{Pending: true}, Now: time.Now()}
-	if pool := t.evaluated; pool != nil {
-		target, err := c.fleet.View.Target(ctx, pool)
-		if err != nil || t.putOff(target.Moving, in.Now) {
+	t.memory.wake = time.Time{}
+	in := rollout.Input{
+		Members: t.members,
+		Target:  t.pool.Status.TargetConfig,
+		Render:  rollout.Render{Pending: true},
+		Now:     time.Now(),
+	}
+	if t.evaluated != nil {
+		target, err := c.fleet.View.Target(ctx, t.evaluated)
+		if err != nil {
 			return err
 		}
-		in.Target, in.Render = target.Name, rollout.RenderOf(pool, target)
+		// A pool waits a little for the render controller, which saves a write of its status.
+		t.memory.noteMoving(target.Moving, in.Now)
+		if in.Now.Before(t.memory.wake) {
+			return nil
+		}
+		in.Target = target.Name
+		in.Render = rollout.RenderOf(t.evaluated, target)
 	}
 	decision, err := c.decide(ctx, t, in)
 	if err != nil {
 		return err
 	}
-	t.wake, t.waits = decision.Wake, t.waits || len(decision.Deliver)+len(decision.Untaint) > 0
-	recordMetrics(t.Pool.Name, decision)
-
-	if err := c.markRolledOut(ctx, t, decision); err != nil {
-		return err
+	t.memory.wake = decision.Wake
+	if len(decision.Deliver) > 0 || len(decision.Untaint) > 0 {
+		t.readsMore = true
 	}
-	stored, err := c.writeStatus(ctx, t.Pool, decision)
-	if err != nil {
-		return err
-	}
-	return errors.Join(c.deliver(ctx, t, decision, stored), pass.Each(decision.Untaint, func(node string) error { return c.untaint(ctx, node) }))
+	recordMetrics(t.pool.Name, decision)
+	return c.carryOut(ctx, t, decision)
 }
 
-func (t *task) putOff(moving bool, now time.Time) bool {
+// noteMoving sets the wake time of a pool whose target is about to change to the end of
+// the wait for that change.
+func (m *memory) noteMoving(moving bool, now time.Time) {
 	if !moving {
-		t.movingSince = time.Time{}
-		return false
+		m.movingSince = time.Time{}
+		return
 	}
-	if t.movingSince.IsZero() {
-		t.movingSince = now
+	if m.movingSince.IsZero() {
+		m.movingSince = now
 	}
-	t.wake = t.movingSince.Add(pass.Patience)
-	return now.Before(t.wake)
+	m.wake = m.movingSince.Add(pass.Patience)
 }
 
-// decide supplies the look-ups of a decision, and throws it away if one of them failed.
+// decide supplies the look-ups of a decision.
 func (c *controller) decide(ctx context.Context, t *task, in rollout.Input) (*rollout.Decision, error) {
-	var errs []error
-	if t.target != in.Target {
-		t.planner, t.target = rollout.Planner{}, in.Target
+	if t.memory.plannerTarget != in.Target {
+		t.memory.planner = rollout.Planner{}
+		t.memory.plannerTarget = in.Target
 	}
-	t.planner.Load = func(name string) *rendered.Config {
-		config, err := c.load(ctx, t, name)
-		errs = append(errs, err)
-		return config
+	planner := &t.memory.planner
+	planner.Load = func(name string) (*rendered.Config, error) { return c.load(ctx, t, name) }
+	in.Transitions = planner
+	in.Blocker = func(node string) (*rollout.Blocker, error) {
+		t.readsMore = true
+		blockers, err := t.shared.blockers()
+		return blockers[node], err
 	}
-	in.Transitions = &t.planner
-	in.Blocker = func(node string) *rollout.Blocker {
-		t.waits = true
-		blockers, err := t.blockers()
-		if err != nil {
-			errs = []error{err}
-		}
-		return blockers[node]
-	}
-	decision := rollout.Decide(in)
+	decision, err := rollout.Decide(in)
 
-	t.planner.Load = nil                           // it would keep this pass's snapshot alive
-	t.waits = t.planner.ForgetGuesses() || t.waits // what was missing may appear
-	return decision, errors.Join(errs...)
+	planner.Load = nil // the function would keep this pass's snapshot alive
+	hadGuessed := planner.ForgetGuesses()
+	if hadGuessed {
+		t.readsMore = true // the missing config may appear
+	}
+	return decision, err
 }
 
 // load returns nil, and no error, for a config that does not exist or is forged.
 func (c *controller) load(ctx context.Context, t *task, name string) (*rendered.Config, error) {
-	if t.rendered()[name] == nil {
+	if t.shared.renderedConfigs()[name] == nil {
 		return nil, nil
 	}
-	if pool := t.evaluated; pool != nil && pool.Name == name {
-		return pool.Config, nil
+	if t.evaluated != nil && t.evaluated.Name == name {
+		return t.evaluated.Config, nil
 	}
 	config, err := c.fleet.View.Fetch(ctx, name)
 	if rendered.IsUnusable(err) {
@@ -230,15 +254,28 @@ func (c *controller) load(ctx context.Context, t *task, name string) (*rendered.
 	return config, err
 }
 
-func (c *controller) writeStatus(ctx context.Context, pool *mcv1.MachineConfigPool, decision *rollout.Decision) (stored bool, err error) {
-	if equality.Semantic.DeepEqual(&pool.Status, &decision.Status) {
-		return false, nil
+// carryOut writes a decision. No node is told before the status has its admission.
+func (c *controller) carryOut(ctx context.Context, t *task, decision *rollout.Decision) error {
+	if err := c.markRolledOut(ctx, t, decision); err != nil {
+		return err
 	}
+	isNewStatus := !equality.Semantic.DeepEqual(&t.pool.Status, &decision.Status)
+	if isNewStatus {
+		if err := c.writeStatus(ctx, t.pool, decision); err != nil {
+			return err
+		}
+	}
+	deliverErr := c.deliver(ctx, t, decision, isNewStatus)
+	untaintErr := pass.Each(decision.Untaint, func(node string) error { return c.untaint(ctx, node) })
+	return errors.Join(deliverErr, untaintErr)
+}
+
+func (c *controller) writeStatus(ctx context.Context, pool *mcv1.MachineConfigPool, decision *rollout.Decision) error {
 	next := pool.DeepCopy()
 	decision.Status.DeepCopyInto(&next.Status)
 	if err := c.client.Status().Patch(ctx, next, pass.From(pool)); err != nil {
-		return false, fmt.Errorf("write the status of pool %s: %w", pool.Name, err)
+		return fmt.Errorf("write the status of pool %s: %w", pool.Name, err)
 	}
 	c.announce(pool, decision)
-	return true, nil
+	return nil
 }

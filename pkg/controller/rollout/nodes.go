@@ -32,8 +32,12 @@ func (c *controller) markRolledOut(ctx context.Context, t *task, decision *rollo
 		names.Insert(admission.Config)
 	}
 	for name := range names {
-		config := t.rendered()[name]
-		if config == nil || rollout.RolledOut(config) != "" && (name != decision.Status.TargetConfig || !starts(t.Pool, decision)) {
+		config := t.shared.renderedConfigs()[name]
+		if config == nil {
+			continue
+		}
+		startsNow := name == decision.Status.TargetConfig && startsRollout(t.pool, decision)
+		if rollout.RolledOut(config) != "" && !startsNow {
 			continue
 		}
 		next := config.DeepCopy()
@@ -48,39 +52,22 @@ func (c *controller) markRolledOut(ctx context.Context, t *task, decision *rollo
 	return nil
 }
 
-// starts reports whether a decision gives the target to its first node.
-func starts(pool *mcv1.MachineConfigPool, decision *rollout.Decision) bool {
-	return decision.Status.Progress.Started && (!pool.Status.Progress.Started || pool.Status.TargetConfig != decision.Status.TargetConfig)
+// startsRollout reports whether a decision gives the target to its first node.
+func startsRollout(pool *mcv1.MachineConfigPool, decision *rollout.Decision) bool {
+	hadStarted := pool.Status.Progress.Started && pool.Status.TargetConfig == decision.Status.TargetConfig
+	return decision.Status.Progress.Started && !hadStarted
 }
 
-// deliver tells admitted nodes of their config, once they may read it. The pool is
-// known to be current if this pass has just stored its status.
-func (c *controller) deliver(ctx context.Context, t *task, decision *rollout.Decision, current bool) error {
-	if len(decision.Deliver) == 0 {
-		return nil
+// deliver tells admitted nodes of their config.
+func (c *controller) deliver(ctx context.Context, t *task, decision *rollout.Decision, wroteStatus bool) error {
+	due, err := c.dueDeliveries(ctx, t, decision)
+	if err != nil || len(due) == 0 {
+		return err
 	}
-	role := &rbacv1.ClusterRole{}
-	if err := c.client.Get(ctx, client.ObjectKey{Name: mcv1.NodeAccessRole}, role); err != nil {
-		return client.IgnoreNotFound(err) // its creation starts another pass
-	}
-	granted, seen := rollout.Granted(role), map[string]*rollout.Node{}
-	for _, node := range t.Nodes {
-		seen[node.Name] = node
-	}
-	var due []delivery
-	for _, admission := range decision.Deliver {
-		node := &corev1.Node{}
-		if err := c.client.Get(ctx, client.ObjectKey{Name: admission.Node}, node); client.IgnoreNotFound(err) != nil {
-			return err
-		}
-		// A node that differs from the one decided on starts another pass too.
-		if slices.Contains(granted, admission.Config) && *rollout.ReadNode(node) == *seen[admission.Node] {
-			due = append(due, delivery{node, admission})
-		}
-	}
-	if len(due) > 0 && !current {
-		// A stale copy could list admissions that ended long ago.
-		if err := c.fleet.View.ConfirmUnchanged(ctx, t.Pool); err != nil {
+	// A write of the status shows that the pool is current. A stale copy of the pool could
+	// list admissions that ended long ago.
+	if !wroteStatus {
+		if err := c.fleet.View.ConfirmUnchanged(ctx, t.pool); err != nil {
 			return err
 		}
 	}
@@ -92,29 +79,65 @@ type delivery struct {
 	admission mcv1.Admission
 }
 
+// dueDeliveries leaves out the admissions whose config nodes may not read yet, and those
+// whose node has changed since the decision. Either change starts another pass.
+func (c *controller) dueDeliveries(ctx context.Context, t *task, decision *rollout.Decision) ([]delivery, error) {
+	if len(decision.Deliver) == 0 {
+		return nil, nil
+	}
+	role := &rbacv1.ClusterRole{}
+	if err := c.client.Get(ctx, client.ObjectKey{Name: mcv1.NodeAccessRole}, role); err != nil {
+		return nil, client.IgnoreNotFound(err) // the role's creation starts another pass
+	}
+	granted := rollout.Granted(role)
+	decidedOn := map[string]*rollout.Node{}
+	for _, node := range t.members.Nodes {
+		decidedOn[node.Name] = node
+	}
+	var due []delivery
+	for _, admission := range decision.Deliver {
+		node := &corev1.Node{}
+		if err := c.client.Get(ctx, client.ObjectKey{Name: admission.Node}, node); client.IgnoreNotFound(err) != nil {
+			return nil, err
+		}
+		if slices.Contains(granted, admission.Config) && *rollout.ReadNode(node) == *decidedOn[admission.Node] {
+			due = append(due, delivery{node, admission})
+		}
+	}
+	return due, nil
+}
+
 func (c *controller) tell(ctx context.Context, t *task, d delivery) error {
-	if !t.Selects(d.node) {
+	if !t.members.Selects(d.node) {
 		return nil // relabelled since the decision
 	}
 	next := d.node.DeepCopy()
 	metav1.SetMetaDataAnnotation(&next.ObjectMeta, mcv1.DesiredConfigAnnotation, d.admission.Config)
-	notes := next.Annotations
-	notes[mcv1.DesiredAttemptAnnotation] = d.admission.Attempt
-	delete(notes, mcv1.DrainStartedAnnotation)
-	delete(notes, mcv1.EvictingAnnotation)
-	delete(notes, mcv1.DrainBlockedAnnotation)
-	delete(notes, mcv1.DrainFinishedAnnotation)
-	// What an earlier attempt left must pass neither for a request nor for a finished drain.
-	if !next.Spec.Unschedulable && notes[mcv1.StateAnnotation] != mcv1.StateWorking && strings.HasPrefix(notes[mcv1.DesiredDrainAnnotation], mcv1.DrainPrefix) {
-		delete(notes, mcv1.DesiredDrainAnnotation)
-		delete(notes, mcv1.LastAppliedDrainAnnotation)
-	}
+	metav1.SetMetaDataAnnotation(&next.ObjectMeta, mcv1.DesiredAttemptAnnotation, d.admission.Attempt)
+	forgetEarlierDrain(next)
 	if err := c.patchNode(ctx, d.node, next); err != nil {
 		return err
 	}
-	klog.FromContext(ctx).Info("Started a node", "pool", t.Pool.Name, "node", next.Name, "config", d.admission.Config)
-	c.events.Emit(next, t.Pool, corev1.EventTypeNormal, "UpdateStarted", "moving to "+d.admission.Config)
+	klog.FromContext(ctx).Info("Started a node", "pool", t.pool.Name, "node", next.Name, "config", d.admission.Config)
+	c.events.Emit(next, t.pool, corev1.EventTypeNormal, "UpdateStarted", "moving to "+d.admission.Config)
 	return nil
+}
+
+// forgetEarlierDrain removes what an earlier attempt left of its drain, which must pass
+// neither for a new request nor for a finished drain. The request itself stays if the
+// node is still cordoned, or its agent is still at work.
+func forgetEarlierDrain(node *corev1.Node) {
+	annotations := node.Annotations
+	delete(annotations, mcv1.DrainStartedAnnotation)
+	delete(annotations, mcv1.EvictingAnnotation)
+	delete(annotations, mcv1.DrainBlockedAnnotation)
+	delete(annotations, mcv1.DrainFinishedAnnotation)
+
+	isAbandoned := !node.Spec.Unschedulable && annotations[mcv1.StateAnnotation] != mcv1.StateWorking
+	if isAbandoned && strings.HasPrefix(annotations[mcv1.DesiredDrainAnnotation], mcv1.DrainPrefix) {
+		delete(annotations, mcv1.DesiredDrainAnnotation)
+		delete(annotations, mcv1.LastAppliedDrainAnnotation)
+	}
 }
 
 func (c *controller) untaint(ctx context.Context, name string) error {
@@ -122,10 +145,11 @@ func (c *controller) untaint(ctx context.Context, name string) error {
 	if err := c.client.Get(ctx, client.ObjectKey{Name: name}, node); err != nil {
 		return client.IgnoreNotFound(err)
 	}
-	next := node.DeepCopy()
-	if next.Spec.Taints = slices.DeleteFunc(next.Spec.Taints, rollout.IsUnconfiguredTaint); len(next.Spec.Taints) == len(node.Spec.Taints) {
+	if !slices.ContainsFunc(node.Spec.Taints, rollout.IsUnconfiguredTaint) {
 		return nil
 	}
+	next := node.DeepCopy()
+	next.Spec.Taints = slices.DeleteFunc(next.Spec.Taints, rollout.IsUnconfiguredTaint)
 	return c.patchNode(ctx, node, next)
 }
 

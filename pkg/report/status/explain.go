@@ -26,10 +26,12 @@ func (s *Survey) Explain(name, query string, secrets explain.Secrets) (Explanati
 		return Explanation{}, err
 	}
 	if pool.Name == "" {
-		return Explanation{}, fmt.Errorf("pool %s does not render, and keeps its last config: %s", name, pool.Findings.Errors())
+		return Explanation{}, fmt.Errorf("pool %s does not render, and keeps its last config: %s",
+			name, pool.Findings.Errors())
 	}
 	all := explain.Entries(pool, secrets)
-	answer := Explanation{Pool: name, Rendered: pool.Name, Settings: append([]*explain.Entry{}, explain.Select(all, query)...)}
+	answer := Explanation{Pool: name, Rendered: pool.Name, Settings: []*explain.Entry{}} // never null in JSON
+	answer.Settings = append(answer.Settings, explain.Select(all, query)...)
 	if near := explain.Suggest(all, query); len(answer.Settings) == 0 && near != "" {
 		answer.Notes = append(answer.Notes, fmt.Sprintf("did you mean %s?", near))
 	}
@@ -41,8 +43,8 @@ func (s *Survey) Explain(name, query string, secrets explain.Secrets) (Explanati
 			answer.Notes = append(answer.Notes, notInEffect(config))
 		}
 	}
-	if why := s.lag(pool); why != "" {
-		answer.Notes = append(answer.Notes, why)
+	if lag := s.lag(pool); lag != "" {
+		answer.Notes = append(answer.Notes, lag)
 	}
 	return answer, nil
 }
@@ -52,10 +54,11 @@ func bearsOn(config *evaluate.ConfigResult, pool *evaluate.Pool) bool {
 }
 
 func notInEffect(config *evaluate.ConfigResult) string {
-	findings, state := config.Findings, "is not in effect"
+	findings := config.Findings
 	if findings.Failed() {
 		findings = findings.Errors()
 	}
+	state := "is not in effect"
 	if len(config.Objects) > 0 {
 		state = "keeps its last good settings"
 	}
@@ -72,7 +75,8 @@ func (s *Survey) elsewhere(pool *evaluate.Pool, query string) (notes []string) {
 		for _, entry := range explain.Select(explain.Entries(other, explain.HideSecrets), query) {
 			if !seen[entry.Source] {
 				seen[entry.Source] = true
-				notes = append(notes, fmt.Sprintf("%s sets it in pool %s, and does not reach this one", entry.Source, other.Object.Name))
+				notes = append(notes, fmt.Sprintf("%s sets it in pool %s, and does not reach this one",
+					entry.Source, other.Object.Name))
 			}
 		}
 	}
@@ -82,12 +86,13 @@ func (s *Survey) elsewhere(pool *evaluate.Pool, query string) (notes []string) {
 // lag says why the nodes may not run what the objects give.
 func (s *Survey) lag(pool *evaluate.Pool) string {
 	object := pool.Object
-	switch pin := object.Pin(); {
-	case pin != "" && pin != pool.Name:
+	if pin := object.Pin(); pin != "" && pin != pool.Name {
 		return fmt.Sprintf("the nodes do not follow these objects: %s", rollout.Pinned(object))
-	case !s.Offline() && (object.Status.Configuration.Name != pool.Name || object.Status.UpdatedMachineCount < object.Status.MachineCount):
-		return fmt.Sprintf("not every node runs this yet; see `laminate status %s`", object.Name)
-	default:
+	}
+	recorded := &object.Status
+	allRun := recorded.Configuration.Name == pool.Name && recorded.UpdatedMachineCount >= recorded.MachineCount
+	if allRun || s.Offline() {
 		return ""
 	}
+	return fmt.Sprintf("not every node runs this yet; see `laminate status %s`", object.Name)
 }

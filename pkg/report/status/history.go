@@ -32,48 +32,67 @@ func (s *Survey) History(pool *evaluate.Pool) []Revision {
 	for node := range s.Fleet.Nodes {
 		running[node.Current]++
 	}
-	goal, previous, names := s.Goal(pool), s.Previous(pool), s.rolledOut(pool)
+	target, previous := s.TargetName(pool), s.Previous(pool)
+	names := s.rolledOut(pool)
 	if previous != "" && !slices.Contains(names, previous) {
 		names = append(names, previous)
 	}
-	for _, name := range []string{goal, pool.Name} {
+	for _, name := range []string{target, pool.Name} {
 		if name != "" && !slices.Contains(names, name) {
 			names = slices.Insert(names, 0, name)
 		}
 	}
 	revisions := make([]Revision, len(names))
 	for i, name := range names {
-		revisions[i] = Revision{Name: name, Nodes: running[name], Target: name == goal, Current: name == pool.Name, Rollback: name == previous}
-		if stored := s.rendered[name]; stored != nil {
+		revisions[i] = Revision{
+			Name:     name,
+			Nodes:    running[name],
+			Target:   name == target,
+			Current:  name == pool.Name,
+			Rollback: name == previous,
+		}
+		if stored := s.stored[name]; stored != nil {
 			revisions[i].RolledOut = rollout.RolledOut(stored)
 		}
 	}
 	return revisions
 }
 
+// rolledOut lists the pool's configs that once reached a node, newest first.
 func (s *Survey) rolledOut(pool *evaluate.Pool) (names []string) {
-	for _, config := range rollout.History(slices.Collect(maps.Values(s.rendered))) {
-		if owner, _ := mcv1.RenderedPool(config.Name); owner == pool.Object.Name && config.DeletionTimestamp == nil {
+	for _, config := range rollout.History(slices.Collect(maps.Values(s.stored))) {
+		owner, _ := mcv1.RenderedPool(config.Name)
+		if owner == pool.Object.Name && config.DeletionTimestamp == nil {
 			names = append(names, config.Name)
 		}
 	}
 	return names
 }
 
-// Previous returns the config before a pool's target, or nothing if none is kept.
+// Previous returns the config that a rollback of a pool goes to, or nothing if none is kept.
 //
-// That is the last other config which every node reached, never an attempt that failed.
-// Under a pin it is an older one than the pin, so that a second rollback does not bring
-// back what the first one undid; of those, only the history is known.
+// With no pin, that is the last config before the target which every node reached, and so
+// never an attempt that failed. Under a pin, a second rollback must not bring back what the
+// first one undid. It goes to a config that is no newer than the pin, and that the objects
+// do not give. The status names only two configs, so the pool's history is searched too.
 func (s *Survey) Previous(pool *evaluate.Pool) string {
-	goal, pin := s.Goal(pool), s.rendered[pool.Object.Pin()]
-	candidates := []string{pool.Object.Status.Configuration.Name, pool.Object.Status.Progress.PreviousConfig}
+	target := s.TargetName(pool)
+	recorded := &pool.Object.Status
+	candidates := []string{recorded.Configuration.Name, recorded.Progress.PreviousConfig}
+	pin := s.stored[pool.Object.Pin()]
 	if pin != nil {
 		candidates = append(candidates, s.rolledOut(pool)...)
 	}
 	for _, name := range candidates {
-		config := s.rendered[name]
-		if config != nil && name != goal && (pin == nil || name != pool.Name && !pin.CreationTimestamp.Before(&config.CreationTimestamp)) {
+		config := s.stored[name]
+		if config == nil || name == target {
+			continue
+		}
+		if pin == nil {
+			return name
+		}
+		isNewerThanPin := pin.CreationTimestamp.Before(&config.CreationTimestamp)
+		if !isNewerThanPin && name != pool.Name {
 			return name
 		}
 	}
@@ -83,25 +102,41 @@ func (s *Survey) Previous(pool *evaluate.Pool) string {
 // Resolve returns the rendered config that a word stands for: a pool's name for its
 // target, or the start of a config's name or hash. A pool, if given, narrows the search.
 func (s *Survey) Resolve(word, pool string) (string, error) {
-	if named := s.Snapshot.Pool(word); named != nil && pool == "" && s.Goal(named) != "" {
-		return s.Goal(named), nil
-	}
-	byHash := map[string]string{}
-	for _, name := range slices.Concat(slices.Sorted(maps.Keys(s.rendered)), slices.Sorted(maps.Keys(s.configs))) {
-		owner, _ := mcv1.RenderedPool(name)
-		hash := strings.TrimPrefix(name, mcv1.RenderedName(owner, ""))
-		if word != "" && (pool == "" || owner == pool) && (strings.HasPrefix(name, word) || strings.HasPrefix(hash, word)) {
-			byHash[hash] = name
+	if named := s.Snapshot.Pool(word); named != nil && pool == "" {
+		if target := s.TargetName(named); target != "" {
+			return target, nil
 		}
 	}
-	switch names := slices.Sorted(maps.Values(byHash)); {
+	names := s.configsStartingWith(word, pool)
+	switch {
 	case len(names) == 1:
 		return names[0], nil
 	case len(names) > 1:
-		return "", fmt.Errorf("%q could be any of %d configs, such as %s and %s; give more of the name", word, len(names), names[0], names[1])
+		return "", fmt.Errorf("%q could be any of %d configs, such as %s and %s; give more of the name",
+			word, len(names), names[0], names[1])
 	case pool != "":
 		return "", fmt.Errorf("pool %s has no rendered config %q; laminate history %s lists them", pool, word, pool)
 	default:
 		return "", fmt.Errorf("there is no pool or rendered config %q; laminate history POOL lists the configs", word)
 	}
+}
+
+// configsStartingWith lists the configs whose name or hash starts with a word. Configs of
+// different pools that share a hash have the same contents, and count as one.
+func (s *Survey) configsStartingWith(word, pool string) []string {
+	if word == "" {
+		return nil
+	}
+	byHash := map[string]string{}
+	for _, name := range slices.Concat(slices.Sorted(maps.Keys(s.stored)), slices.Sorted(maps.Keys(s.configs))) {
+		owner, _ := mcv1.RenderedPool(name)
+		if pool != "" && owner != pool {
+			continue
+		}
+		hash := strings.TrimPrefix(name, mcv1.RenderedName(owner, ""))
+		if strings.HasPrefix(name, word) || strings.HasPrefix(hash, word) {
+			byHash[hash] = name
+		}
+	}
+	return slices.Sorted(maps.Values(byHash))
 }

@@ -1,8 +1,6 @@
 package status
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -24,8 +22,6 @@ const (
 // ReasonControllerBehind marks what the controller should have done, and has not yet.
 const ReasonControllerBehind = "ControllerBehind"
 
-const checkController = "if this lasts, check that laminate-controller is running"
-
 // PoolStatus is where a pool stands.
 type PoolStatus struct {
 	Name   string `json:"name"`
@@ -34,13 +30,15 @@ type PoolStatus struct {
 	Pinned bool   `json:"pinned"`
 	// Updated counts the nodes that run the target.
 	Updated int `json:"updated"`
-	// Complete says that all do, and that the controller has seen the last one back in service.
+	// Complete says that every node runs the target, and that the controller has seen the
+	// last one back in service.
 	Complete bool `json:"complete"`
 	// Notes are what holds for the pool as a whole.
 	Notes []rollout.Reason `json:"notes,omitempty"`
 	Nodes []NodeStatus     `json:"nodes"`
 
-	decision   *rollout.Decision
+	decision *rollout.Decision
+	// followsPin says that the pool has a pin, and that the pin is good.
 	followsPin bool
 }
 
@@ -56,33 +54,29 @@ type NodeStatus struct {
 
 // Status says where a pool and each of its nodes stand.
 func (s *Survey) Status(pool *evaluate.Pool) PoolStatus {
-	in := s.Input(pool)
-	decision := rollout.Decide(in)
+	in := s.input(pool)
+	decision, _ := rollout.Decide(in) // the input's look-ups do not fail
+	pin, recorded := pool.Object.Pin(), &pool.Object.Status
 	status := PoolStatus{
-		Name: pool.Object.Name, Target: in.Target, Pinned: pool.Object.Pin() != "", Notes: s.notes(pool, in, decision),
-		Updated: int(decision.Status.UpdatedMachineCount), Nodes: make([]NodeStatus, len(decision.Nodes)), decision: decision,
+		Name:       pool.Object.Name,
+		Target:     in.Target,
+		Pinned:     pin != "",
+		Updated:    int(decision.Status.UpdatedMachineCount),
+		Notes:      s.notes(pool, in, decision),
+		Nodes:      nodeStatuses(decision),
+		decision:   decision,
+		followsPin: pin != "" && s.Target(pool).Next == pin,
 	}
-	status.followsPin = s.Target(pool).Next == pool.Object.Pin() && status.Pinned
-	recorded := pool.Object.Status
-	status.Complete = status.Updated == len(status.Nodes) && recorded.TargetConfig == in.Target && recorded.Configuration.Name == in.Target
-	due := map[string]bool{}
-	for _, admission := range decision.Deliver {
-		due[admission.Node] = true
-	}
-	for i, node := range decision.Nodes {
-		status.Nodes[i] = NodeStatus{Name: node.Name, Phase: node.Phase, Config: node.Current, Why: cmp.Or(node.Reason, remark(node.Node))}
-		if due[node.Name] {
-			status.Nodes[i].Phase = rollout.Waiting
-			status.Nodes[i].Why = &rollout.Reason{Code: ReasonControllerBehind, Message: "about to start", Remedy: checkController}
-		}
-	}
-	slices.SortFunc(status.Nodes, func(a, b NodeStatus) int { return strings.Compare(a.Name, b.Name) })
+	isRecorded := recorded.TargetConfig == in.Target && recorded.Configuration.Name == in.Target
+	status.Complete = isRecorded && status.Updated == len(status.Nodes)
+
+	isUpdating := func(node NodeStatus) bool { return node.Phase == rollout.Updating }
 	switch {
 	case decision.Status.Conditions.IsTrue(mcv1.ConditionDegraded):
 		status.State = StateDegraded
 	case rollout.Hold(pool.Object) != nil:
 		status.State = StatePaused
-	case slices.ContainsFunc(status.Nodes, func(node NodeStatus) bool { return node.Phase == rollout.Updating }):
+	case slices.ContainsFunc(status.Nodes, isUpdating):
 		status.State = StateUpdating
 	case status.Updated < len(status.Nodes) || in.Render.Pending:
 		status.State = StateWaiting
@@ -92,30 +86,72 @@ func (s *Survey) Status(pool *evaluate.Pool) PoolStatus {
 	return status
 }
 
-// remark says what is amiss with a node that runs its target.
+// nodeStatuses lists a decision's nodes by name. A node that the decision would tell of an
+// admission is still waiting, since only the controller can tell it.
+func nodeStatuses(decision *rollout.Decision) []NodeStatus {
+	untold := map[string]bool{}
+	for _, admission := range decision.Deliver {
+		untold[admission.Node] = true
+	}
+	nodes := make([]NodeStatus, len(decision.NodeStatuses))
+	for i, node := range decision.NodeStatuses {
+		status := NodeStatus{Name: node.Name, Phase: node.Phase, Config: node.Current, Why: node.Reason}
+		if untold[node.Name] {
+			status.Phase = rollout.Waiting
+			status.Why = new(controllerBehind("about to start"))
+		} else if status.Why == nil {
+			status.Why = remark(node.Node)
+		}
+		nodes[i] = status
+	}
+	slices.SortFunc(nodes, func(a, b NodeStatus) int { return strings.Compare(a.Name, b.Name) })
+	return nodes
+}
+
+func controllerBehind(message string) rollout.Reason {
+	return rollout.Reason{
+		Code:    ReasonControllerBehind,
+		Message: message,
+		Remedy:  "if this lasts, check that laminate-controller is running",
+	}
+}
+
+// remark says what is amiss with a node that runs its target, or returns nil.
 func remark(node *rollout.Node) *rollout.Reason {
-	const counts = ", which counts against maxUnavailable"
 	switch {
 	case !node.Ready:
-		return &rollout.Reason{Code: rollout.ReasonUnavailable, Message: "not ready" + counts, Remedy: "bring it back or delete it"}
+		return &rollout.Reason{
+			Code:    rollout.ReasonUnavailable,
+			Message: "not ready, which counts against maxUnavailable",
+			Remedy:  "bring it back or delete it",
+		}
 	case node.Cordoned && !node.OwnCordon:
-		return &rollout.Reason{Code: rollout.ReasonUnavailable, Message: "cordoned" + counts, Remedy: "uncordon it when you are done"}
+		return &rollout.Reason{
+			Code:    rollout.ReasonUnavailable,
+			Message: "cordoned, which counts against maxUnavailable",
+			Remedy:  "uncordon it when you are done",
+		}
 	case node.Drift != "":
-		return &rollout.Reason{Code: rollout.ReasonDrift, Message: "changed by hand: " + node.Drift, Remedy: "undo the edit, or set spec.rollout.driftPolicy to Repair"}
+		return &rollout.Reason{
+			Code:    rollout.ReasonDrift,
+			Message: "changed by hand: " + node.Drift,
+			Remedy:  "undo the edit, or set spec.rollout.driftPolicy to Repair",
+		}
 	default:
 		return rollout.NodeHold(node)
 	}
 }
 
 func (s *Survey) notes(pool *evaluate.Pool, in rollout.Input, decision *rollout.Decision) []rollout.Reason {
-	notes := append(rollout.Known(rollout.Hold(pool.Object), rollout.Pinned(pool.Object)), decision.Problems...)
+	notes := rollout.Known(rollout.Hold(pool.Object), rollout.Pinned(pool.Object))
+	notes = append(notes, decision.Problems...)
 	for _, config := range s.Snapshot.Configs {
 		if config.Failure != "" && bearsOn(config, pool) {
 			notes = append(notes, rollout.Reason{Code: config.Failure, Message: notInEffect(config)})
 		}
 	}
 	if in.Render.Pending {
-		notes = append(notes, rollout.Reason{Code: ReasonControllerBehind, Message: "the controller has not set this target yet", Remedy: checkController})
+		notes = append(notes, controllerBehind("the controller has not set this target yet"))
 	}
 	return notes
 }
@@ -131,7 +167,7 @@ func (s *Survey) Unclaimed() (names []string) {
 	return names
 }
 
-// Idle warns of each config CR that selects no pool, and so shows in none's status.
+// Idle warns of each config CR that selects no pool, and so shows in no pool's status.
 func (s *Survey) Idle() (findings finding.List) {
 	for _, config := range s.Snapshot.Configs {
 		if len(config.Pools) == 0 {
@@ -141,7 +177,7 @@ func (s *Survey) Idle() (findings finding.List) {
 	return findings
 }
 
-// Group is the nodes of a pool that stand alike.
+// Group is the nodes of a pool that share a phase and a reason.
 type Group struct {
 	Phase rollout.Phase
 	Why   rollout.Reason
@@ -150,20 +186,14 @@ type Group struct {
 
 // Groups gathers the nodes about which there is something to say, the most pressing first.
 func (p PoolStatus) Groups() (groups []Group) {
-	index := map[string]int{}
+	grouper := rollout.Grouper{SplitPhases: true}
 	for _, node := range p.Nodes {
-		if node.Why == nil {
-			continue
+		if node.Why != nil {
+			grouper.Add(node.Name, node.Phase, *node.Why)
 		}
-		key := fmt.Sprint(node.Phase, node.Why)
-		if _, seen := index[key]; !seen {
-			index[key], groups = len(groups), append(groups, Group{Phase: node.Phase, Why: *node.Why})
-		}
-		groups[index[key]].Nodes = append(groups[index[key]].Nodes, node.Name)
 	}
-	rank := func(g Group) int {
-		return slices.Index([]bool{g.Phase == rollout.Failed, g.Phase == rollout.Updating, g.Phase == rollout.Waiting && g.Why.Code != rollout.ReasonMaxUnavailable, true}, true)
+	for _, group := range grouper.Ranked() {
+		groups = append(groups, Group{Phase: group.Phase, Why: group.Reason, Nodes: group.Nodes})
 	}
-	slices.SortStableFunc(groups, func(a, b Group) int { return rank(a) - rank(b) })
 	return groups
 }

@@ -1,6 +1,7 @@
 // Package status answers questions about a cluster from one reading of it: where each
 // rollout stands, whether some objects are in effect, and which configs came before.
 // It asks the same core as the controllers, so it needs none of them to be running.
+// It is pure: the cluster and the time are handed to it.
 package status
 
 import (
@@ -39,22 +40,31 @@ type Survey struct {
 	Snapshot *evaluate.Snapshot
 	Fleet    *rollout.Fleet
 
-	rendered map[string]*mcv1.MachineConfig
-	*library
+	// stored has the cluster's rendered configs, by name.
+	stored map[string]*mcv1.MachineConfig
+	*configCache
 }
 
-// library has the rendered configs seen so far. Their names cover their contents, so
-// the surveys of one command share it.
-type library struct {
+// configCache has the rendered configs seen so far. Their names cover their contents, so
+// the surveys of one command share the cache.
+type configCache struct {
 	configs map[string]*rendered.Config
 	err     error
 }
 
 // New surveys a cluster. An earlier survey, which may be nil, saves work.
 func New(cluster Cluster, earlier *Survey) *Survey {
-	earlier = cmp.Or(earlier, &Survey{library: &library{configs: map[string]*rendered.Config{}}})
-	s := &Survey{Cluster: cluster, Snapshot: evaluate.Converged(cluster.Objects, earlier.Snapshot), library: earlier.library}
-	s.Fleet, s.rendered = rollout.NewFleet(cluster.Objects.Pools, cluster.Nodes), s.Snapshot.RenderedConfigs()
+	if earlier == nil {
+		earlier = &Survey{configCache: &configCache{configs: map[string]*rendered.Config{}}}
+	}
+	snapshot := evaluate.Converged(cluster.Objects, earlier.Snapshot)
+	s := &Survey{
+		Cluster:     cluster,
+		Snapshot:    snapshot,
+		Fleet:       rollout.NewFleet(cluster.Objects.Pools, cluster.Nodes),
+		stored:      snapshot.RenderedConfigs(),
+		configCache: earlier.configCache,
+	}
 	for _, pool := range s.Snapshot.Pools {
 		if pool.Name != "" {
 			s.configs[pool.Name] = pool.Config
@@ -63,10 +73,11 @@ func New(cluster Cluster, earlier *Survey) *Survey {
 	return s
 }
 
-// Err returns, and forgets, the first failure to fetch a config. Answers that were given
-// since it was last called are then not to be trusted.
-func (s *Survey) Err() (err error) {
-	err, s.err = s.err, nil
+// Err returns, and forgets, the first failure to fetch a config. After such a failure,
+// the answers given since the last call of Err are not to be trusted.
+func (s *Survey) Err() error {
+	err := s.err
+	s.err = nil
 	return err
 }
 
@@ -96,7 +107,7 @@ func (s *Survey) Open(name string) (*rendered.Config, error) {
 	if config := s.configs[name]; config != nil {
 		return config, nil
 	}
-	if s.rendered[name] == nil || s.Offline() {
+	if s.stored[name] == nil || s.Offline() {
 		return nil, rendered.NotFound(name)
 	}
 	object, err := s.Fetch(name)
@@ -123,7 +134,7 @@ func (s *Survey) Config(name string) *rendered.Config {
 	return config
 }
 
-// Target returns a pool's target. With no cluster to look in, a pin is taken on trust.
+// Target returns all that is known of a pool's target. With no cluster to look in, a pin is taken on trust.
 func (s *Survey) Target(pool *evaluate.Pool) evaluate.Target {
 	target, err := pool.Target(func(pin string) error {
 		if s.Offline() {
@@ -136,16 +147,39 @@ func (s *Survey) Target(pool *evaluate.Pool) evaluate.Target {
 	return target
 }
 
-// Goal is the config that a pool's nodes are to run: the next target or, if there can be none, the last.
-func (s *Survey) Goal(pool *evaluate.Pool) string {
+// TargetName returns the config that a pool's nodes are to run, once the controller has
+// caught up. A pool that does not render, or has a bad pin, keeps its last target.
+func (s *Survey) TargetName(pool *evaluate.Pool) string {
 	target := s.Target(pool)
 	return cmp.Or(target.Next, target.Name)
 }
 
-// Input is what the rollout controller will decide on for a pool.
-func (s *Survey) Input(pool *evaluate.Pool) rollout.Input {
+// Goal is the former name of TargetName.
+//
+// Deprecated: use TargetName.
+func (s *Survey) Goal(pool *evaluate.Pool) string { return s.TargetName(pool) }
+
+// Forecast says how a pool's rollout would go if it began now.
+func (s *Survey) Forecast(pool *evaluate.Pool) rollout.Forecast {
+	forecast, _ := rollout.NewForecast(s.input(pool)) // the input's look-ups do not fail
+	return forecast
+}
+
+// Input is the former name of input.
+//
+// Deprecated: use Forecast.
+func (s *Survey) Input(pool *evaluate.Pool) rollout.Input { return s.input(pool) }
+
+// input is what the rollout controller will decide on for a pool. Its look-ups return no
+// error: a config that cannot be fetched counts as missing, and Err has the cause.
+func (s *Survey) input(pool *evaluate.Pool) rollout.Input {
+	load := func(name string) (*rendered.Config, error) { return s.Config(name), nil }
 	return rollout.Input{
-		Members: s.Fleet.Members(pool.Object.Name), Target: s.Goal(pool), Render: rollout.RenderOf(pool, s.Target(pool)),
-		Transitions: &rollout.Planner{Load: s.Config}, Blocker: s.Blocker, Now: s.Now,
+		Members:     s.Fleet.Members(pool.Object.Name),
+		Target:      s.TargetName(pool),
+		Render:      rollout.RenderOf(pool, s.Target(pool)),
+		Transitions: &rollout.Planner{Load: load},
+		Blocker:     func(node string) (*rollout.Blocker, error) { return s.Blocker(node), nil },
+		Now:         s.Now,
 	}
 }

@@ -38,21 +38,22 @@ func (s *Survey) Await(manifests []dryrun.Manifest) (Verdict, error) {
 			verdict.Overridden = append(verdict.Overridden, s.overridden(id)...)
 		}
 	}
-	reached, err := s.reach(wanted)
+	reached, err := s.reachOf(wanted)
 	if err != nil {
 		return verdict, err
 	}
 	for _, pool := range s.Snapshot.Pools {
-		byLayer, isReached := reached[pool]
-		if !isReached {
+		if !reached.byLayer[pool] && !reached.byPoolObject[pool] {
 			continue
 		}
-		if byLayer && pool.Object.Pin() != "" && pool.Object.Pin() != pool.Name {
+		// A pin keeps layers from the nodes, but not a change of the pool itself.
+		isPinnedElsewhere := pool.Object.Pin() != "" && pool.Object.Pin() != pool.Name
+		if reached.byLayer[pool] && isPinnedElsewhere {
 			return verdict, fmt.Errorf("%s", rollout.Pinned(pool.Object))
 		}
 		status := s.Status(pool)
-		if why := status.obstacle(); why != "" {
-			return verdict, fmt.Errorf("pool %s: %s", status.Name, why)
+		if obstacle := status.obstacle(); obstacle != "" {
+			return verdict, fmt.Errorf("pool %s: %s", status.Name, obstacle)
 		}
 		verdict.Done = verdict.Done && status.Complete
 		verdict.Pools = append(verdict.Pools, status)
@@ -60,6 +61,7 @@ func (s *Survey) Await(manifests []dryrun.Manifest) (Verdict, error) {
 	return verdict, nil
 }
 
+// checkStored fails if a manifest is not in the cluster as it is in its file.
 func (s *Survey) checkStored(manifests []dryrun.Manifest) error {
 	_, changes, err := dryrun.Request{Manifests: manifests}.To(s.Objects)
 	if err != nil {
@@ -70,7 +72,8 @@ func (s *Survey) checkStored(manifests []dryrun.Manifest) error {
 			return fmt.Errorf("%s is not in the cluster; apply it first", change.Object)
 		}
 		if len(change.Fields) > 0 {
-			return fmt.Errorf("%s in the cluster differs from the file at %s; apply the file, or see laminate plan", change.Object, strings.Join(change.Fields, ", "))
+			return fmt.Errorf("%s in the cluster differs from the file at %s; apply the file, or see laminate plan",
+				change.Object, strings.Join(change.Fields, ", "))
 		}
 	}
 	return nil
@@ -79,65 +82,74 @@ func (s *Survey) checkStored(manifests []dryrun.Manifest) error {
 func (s *Survey) overridden(id finding.Object) (lines []string) {
 	if config := s.Snapshot.Config(id); config != nil {
 		for _, lost := range config.Overridden() {
-			lines = append(lines, fmt.Sprintf("%s: %s is overridden by %s in pool %s", id, lost.Setting, lost.By, lost.Pool))
+			line := fmt.Sprintf("%s: %s is overridden by %s in pool %s", id, lost.Setting, lost.By, lost.Pool)
+			lines = append(lines, line)
 		}
 	}
 	return lines
 }
 
-// reach returns the pools that some objects bear on, and for each whether one of them
-// is among its layers and not just the pool itself.
-func (s *Survey) reach(wanted map[finding.Object]bool) (map[*evaluate.Pool]bool, error) {
-	findings := slices.DeleteFunc(s.Snapshot.Faults(), func(found finding.Finding) bool { return !wanted[found.Object] })
-	if findings.Failed() {
-		return nil, fmt.Errorf("%s", findings.Errors())
+// reach is the pools that some objects bear on.
+type reach struct {
+	// byLayer has the pools that take one of the objects, or a layer generated from one.
+	byLayer map[*evaluate.Pool]bool
+	// byPoolObject has the pools that are themselves among the objects.
+	byPoolObject map[*evaluate.Pool]bool
+}
+
+// reachOf fails if one of the objects is invalid, is being deleted, or reaches no pool.
+func (s *Survey) reachOf(wanted map[finding.Object]bool) (reach, error) {
+	isUnwanted := func(found finding.Finding) bool { return !wanted[found.Object] }
+	if findings := slices.DeleteFunc(s.Snapshot.Faults(), isUnwanted); findings.Failed() {
+		return reach{}, fmt.Errorf("%s", findings.Errors())
 	}
-	takers := map[finding.Object][]*evaluate.Pool{}
+	poolsByLayer := map[finding.Object][]*evaluate.Pool{}
 	for _, pool := range s.Snapshot.Pools {
 		for _, layer := range pool.Layers {
-			takers[layer.Object()] = append(takers[layer.Object()], pool)
+			poolsByLayer[layer.Object()] = append(poolsByLayer[layer.Object()], pool)
 		}
 	}
-	reached := map[*evaluate.Pool]bool{}
+	reached := reach{byLayer: map[*evaluate.Pool]bool{}, byPoolObject: map[*evaluate.Pool]bool{}}
 	for _, object := range s.Objects.All() {
 		id := evaluate.IDOf(object)
+		if !wanted[id] {
+			continue
+		}
+		if object.GetDeletionTimestamp() != nil {
+			return reach{}, fmt.Errorf("%s is being deleted; apply it again once it is gone", id)
+		}
+		if id.Kind == mcv1.KindMachineConfigPool {
+			reached.byPoolObject[s.Snapshot.Pool(id.Name)] = true
+			continue
+		}
 		var pools []*evaluate.Pool
-		switch config := s.Snapshot.Config(id); {
-		case !wanted[id]:
-			continue
-		case object.GetDeletionTimestamp() != nil:
-			return nil, fmt.Errorf("%s is being deleted; apply it again once it is gone", id)
-		case id.Kind == mcv1.KindMachineConfigPool:
-			reached[s.Snapshot.Pool(id.Name)] = reached[s.Snapshot.Pool(id.Name)]
-			continue
-		case id.Kind == mcv1.KindMachineConfig:
-			pools = takers[id]
-		case config != nil:
+		if id.Kind == mcv1.KindMachineConfig {
+			pools = poolsByLayer[id]
+		} else if config := s.Snapshot.Config(id); config != nil {
 			pools = config.Reaches
 		}
 		if len(pools) == 0 {
-			return nil, fmt.Errorf("%s reaches no pool; compare its labels or selector with the pools'", id)
+			return reach{}, fmt.Errorf("%s reaches no pool; compare its labels or selector with the pools'", id)
 		}
 		for _, pool := range pools {
-			reached[pool] = true
+			reached.byLayer[pool] = true
 		}
 	}
 	return reached, nil
 }
 
 // obstacle says why waiting will not bring a pool to its target. A pause, a window and
-// a disruption budget all end with no change to the objects, so they are no such reason.
+// a disruption budget all end with no change to the objects, so they are no obstacle.
 func (p PoolStatus) obstacle() string {
-	halted := p.decision.Status.Progress.HaltedBy
+	haltedBy := p.decision.Status.Progress.HaltedBy
 	for _, node := range p.Nodes {
-		if node.Name == halted && node.Phase == rollout.Failed {
+		if node.Name == haltedBy && node.Phase == rollout.Failed {
 			return fmt.Sprintf("node %s failed: %s", node.Name, node.Why)
 		}
 	}
-	for _, why := range p.decision.Problems {
-		// A pin is rolled out whatever is wrong with the objects.
-		if why.Code != rollout.ReasonContested && (why.Code != rollout.ReasonRenderFailed || !p.followsPin) {
-			return why.String()
+	for _, problem := range p.decision.Problems {
+		if p.isObstacle(problem) {
+			return problem.String()
 		}
 	}
 	for _, node := range p.Nodes {
@@ -146,4 +158,17 @@ func (p PoolStatus) obstacle() string {
 		}
 	}
 	return ""
+}
+
+func (p PoolStatus) isObstacle(problem rollout.Reason) bool {
+	switch problem.Code {
+	case rollout.ReasonContested:
+		return false // such a node is not a member
+	case rollout.ReasonAgentOutdated:
+		return false // an upgrade of the agents may be under way
+	case rollout.ReasonRenderFailed:
+		return !p.followsPin // a pin is rolled out whatever is wrong with the objects
+	default:
+		return true
+	}
 }

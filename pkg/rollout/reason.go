@@ -8,7 +8,7 @@ import (
 	"github.com/laminate-project/laminate/pkg/base/lists"
 )
 
-// Reasons in a pool's conditions, a config CR's Applied condition and a Why.
+// Reasons in a pool's conditions, a config CR's Applied condition and a node's status.
 // docs/conditions.md explains each.
 const (
 	ReasonUpdated     = "Updated"
@@ -30,6 +30,7 @@ const (
 	ReasonRenderFailed    = "RenderFailed"
 	ReasonRuntimeMismatch = "RuntimeMismatch"
 	ReasonUnsupported     = "Unsupported"
+	ReasonAgentOutdated   = "AgentOutdated"
 	ReasonHalted          = "Halted"
 	ReasonSettling        = "Settling"
 	ReasonNewNode         = "NewNode"
@@ -53,30 +54,36 @@ type Reason struct {
 	Remedy string `json:"remedy,omitempty"`
 }
 
-func (w *Reason) String() string {
-	if w.Remedy == "" {
-		return w.Message
+func (r *Reason) String() string {
+	if r.Remedy == "" {
+		return r.Message
 	}
-	return w.Message + "; " + w.Remedy
+	return r.Message + "; " + r.Remedy
 }
 
 // Known returns those of some reasons that are not nil.
 func Known(reasons ...*Reason) (known []Reason) {
-	for _, why := range reasons {
-		if why != nil {
-			known = append(known, *why)
+	for _, reason := range reasons {
+		if reason != nil {
+			known = append(known, *reason)
 		}
 	}
 	return known
 }
 
-func because(reason, format string, args ...any) *Reason {
-	return &Reason{Code: reason, Message: fmt.Sprintf(format, args...)}
+// NeedsPerson reports whether a node that waits for this reason would do so for ever.
+func NeedsPerson(reason *Reason) bool {
+	return reason.Code == ReasonPoolDeleted || reason.Code == ReasonUnsupported || reason.Code == ReasonRuntimeMismatch
 }
 
-func (w *Reason) fix(format string, args ...any) *Reason {
-	w.Remedy = fmt.Sprintf(format, args...)
-	return w
+func because(code, format string, args ...any) *Reason {
+	return &Reason{Code: code, Message: fmt.Sprintf(format, args...)}
+}
+
+// withRemedy completes a reason that is being built.
+func (r *Reason) withRemedy(format string, args ...any) *Reason {
+	r.Remedy = fmt.Sprintf(format, args...)
+	return r
 }
 
 // quoted makes text that a node or an admin wrote fit for one line of a status.
@@ -93,3 +100,8 @@ func quoted(text string) string {
 func firstFew[T any](items []T, separator string, text func(T) string) string {
 	return lists.FirstFew(items, 5, separator, text)
 }
+
+// fix is the former name of withRemedy.
+//
+// Deprecated: use withRemedy.
+func (r *Reason) fix(format string, args ...any) *Reason { return r.withRemedy(format, args...) }
