@@ -2,19 +2,20 @@ package cli
 
 import (
 	"context"
+	"io"
 	"maps"
 	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
-	"k8s.io/client-go/rest"
 
 	"github.com/laminate-project/laminate/pkg/cli/kube"
+	"github.com/laminate-project/laminate/pkg/cli/setup"
 	"github.com/laminate-project/laminate/pkg/report/status"
 )
 
-// clusterFlags are --kubeconfig and --context. A command takes its client settings
-// from Config, and returns a client's errors wrapped with %w: Main explains them.
+// clusterFlags are --kubeconfig and --context. A command returns
+// its client's errors wrapped with %w, and Main explains them.
 type clusterFlags struct{ kube.Target }
 
 func (c *clusterFlags) bind(command *cobra.Command) {
@@ -30,30 +31,40 @@ func completeFlag(command *cobra.Command, flag string, complete cobra.Completion
 	cobra.CheckErr(command.RegisterFlagCompletionFunc(flag, complete)) // fails only on a misspelt flag
 }
 
-// connect returns a client that gives each of its warnings once in a while.
-func (c *clusterFlags) connect(streams Streams) (*kube.Client, error) {
+// connect returns a client that repeats each of its warnings at most once a minute.
+func (c *clusterFlags) connect(warnings io.Writer) (*kube.Client, error) {
 	config, err := c.Config()
 	if err != nil {
 		return nil, err
 	}
-	config.WarningHandler = rest.NoWarnings{} // those of the webhook, about objects that are only annotated here
 	client, err := kube.NewClient(config)
 	if err != nil {
 		return nil, err
 	}
-	warned := map[string]time.Time{}
+	warnedAt := map[string]time.Time{}
 	client.Warn = func(err error) {
-		if time.Since(warned[err.Error()]) > time.Minute {
-			warned[err.Error()] = time.Now()
-			printLine(streams.Err, "warning: %v", err)
+		if time.Since(warnedAt[err.Error()]) > time.Minute {
+			warnedAt[err.Error()] = time.Now()
+			printLine(warnings, "warning: %v", err)
 		}
 	}
 	return client, nil
 }
 
+// connectForSetup returns a cluster that reports each of its steps to progress.
+func (c *clusterFlags) connectForSetup(progress io.Writer) (*setup.Cluster, error) {
+	client, err := c.connect(progress)
+	if err != nil {
+		return nil, err
+	}
+	return setup.New(client, func(format string, args ...any) { printLine(progress, format, args...) }), nil
+}
+
 // survey reads the cluster once.
-func (c *clusterFlags) survey(ctx context.Context, streams Streams, scope kube.Scope) (*kube.Client, *status.Survey, error) {
-	client, err := c.connect(streams)
+func (c *clusterFlags) survey(
+	ctx context.Context, warnings io.Writer, scope kube.Scope,
+) (*kube.Client, *status.Survey, error) {
+	client, err := c.connect(warnings)
 	if err != nil {
 		return nil, nil, err
 	}

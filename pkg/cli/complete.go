@@ -22,7 +22,7 @@ const completionTimeout = 3 * time.Second
 func (c *clusterFlags) names(command *cobra.Command, kind string) []string {
 	ctx, cancel := context.WithTimeout(command.Context(), completionTimeout)
 	defer cancel()
-	client, err := c.connect(Streams{Err: io.Discard})
+	client, err := c.connect(io.Discard)
 	if err != nil {
 		return nil
 	}

@@ -57,7 +57,7 @@ The exit code is 1 if no object sets it.`,
 
 func (o *explainOptions) survey(ctx context.Context, streams Streams) (*status.Survey, error) {
 	if !o.files.given(nil) {
-		_, s, err := o.cluster.survey(ctx, streams, kube.ObjectsOnly)
+		_, s, err := o.cluster.survey(ctx, streams.Err, kube.ObjectsOnly)
 		return s, err
 	}
 	set, err := o.files.load(nil)

@@ -28,7 +28,7 @@ func historyCommand(streams Streams) *cobra.Command {
 		Args:              arguments(1, 1),
 		ValidArgsFunction: cluster.completePool,
 		RunE: func(command *cobra.Command, args []string) error {
-			_, s, err := cluster.survey(command.Context(), streams, kube.WithNodes)
+			_, s, err := cluster.survey(command.Context(), streams.Err, kube.WithNodes)
 			if err != nil {
 				return err
 			}
@@ -114,7 +114,7 @@ The exit code is 0 if they are the same, 1 if they differ, and 2 on an error.`,
 }
 
 func (o *diffOptions) run(ctx context.Context, streams Streams, args []string) error {
-	_, s, err := o.cluster.survey(ctx, streams, kube.ObjectsOnly)
+	_, s, err := o.cluster.survey(ctx, streams.Err, kube.ObjectsOnly)
 	if err != nil {
 		return err
 	}

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"io"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -38,7 +37,7 @@ With no config objects, no node is touched beyond getting the agent.`,
 			if export {
 				return exportManifests(ctx, streams, cluster, options)
 			}
-			connection, err := connectForSetup(cluster, streams.Out)
+			connection, err := cluster.connectForSetup(streams.Out)
 			if err != nil {
 				return err
 			}
@@ -67,21 +66,13 @@ func withOptionalTimeout(ctx context.Context, timeout time.Duration) (context.Co
 	return context.WithTimeout(ctx, timeout)
 }
 
-func connectForSetup(cluster clusterFlags, progress io.Writer) (*setup.Cluster, error) {
-	config, err := cluster.Config()
-	if err != nil {
-		return nil, err
-	}
-	return setup.Connect(config, func(format string, args ...any) { printLine(progress, format, args...) })
-}
-
 // exportManifests needs a cluster only to learn the runtime, and does without if none is configured.
 func exportManifests(ctx context.Context, streams Streams, cluster clusterFlags, options setup.Options) (err error) {
 	var connection *setup.Cluster
 	if options.Runtime == "" {
 		if _, err := cluster.Loader().ClientConfig(); clientcmd.IsEmptyConfig(err) {
 			printLine(streams.Err, "warning: no cluster is configured, so the pools are for crio; pass --container-runtime to choose")
-		} else if connection, err = connectForSetup(cluster, streams.Err); err != nil {
+		} else if connection, err = cluster.connectForSetup(streams.Err); err != nil {
 			return err
 		}
 	}

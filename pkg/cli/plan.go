@@ -94,7 +94,7 @@ func (o *planOptions) run(ctx context.Context, streams Streams, args []string) e
 	if len(o.from) > 0 {
 		before, err = o.loadFrom(streams, set, &request)
 	} else {
-		_, before, err = o.cluster.survey(ctx, streams, kube.WithNodes)
+		_, before, err = o.cluster.survey(ctx, streams.Err, kube.WithNodes)
 	}
 	if err != nil {
 		return err

@@ -36,7 +36,7 @@ Unless you bring a token, a new one is made whose only right is to get this pool
 					return err
 				}
 			}
-			connection, err := connectForSetup(cluster, streams.Err)
+			connection, err := cluster.connectForSetup(streams.Err)
 			if err != nil {
 				return err
 			}

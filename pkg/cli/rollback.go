@@ -88,7 +88,7 @@ func (o *rollbackOptions) pin(s *status.Survey, pool *evaluate.Pool) (*string, e
 }
 
 func (o *rollbackOptions) run(ctx context.Context, streams Streams, name string) error {
-	client, s, err := o.cluster.survey(ctx, streams, kube.WithNodes)
+	client, s, err := o.cluster.survey(ctx, streams.Err, kube.WithNodes)
 	if err != nil {
 		return err
 	}
@@ -110,7 +110,7 @@ func (o *rollbackOptions) run(ctx context.Context, streams Streams, name string)
 	}
 	report, err := plan.Compare(s, s.Snapshot.Objects.With(pinned), changes, o.secrets)
 	if err == nil && !o.dryRun && len(changes) > 0 {
-		err = client.Annotate(ctx, pool.Source(), mcv1.PinAnnotation, pin)
+		err = client.Annotate(ctx, pool.Source(), kube.Annotations{mcv1.PinAnnotation: pin})
 	}
 	switch {
 	case err != nil:

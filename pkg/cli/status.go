@@ -54,7 +54,7 @@ With a pool, it lists every node of that pool.`,
 
 func (o *statusOptions) run(ctx context.Context, streams Streams) error {
 	display := &display{streams: streams, output: o.output}
-	client, s, err := o.cluster.survey(ctx, display.sharing(streams), kube.WithNodes)
+	client, s, err := o.cluster.survey(ctx, display.sharing(streams.Err), kube.WithNodes)
 	if err != nil {
 		return err
 	}
@@ -151,11 +151,11 @@ func (p *page) reasons(result statusResult) {
 		p.gap()
 		p.add(bold.of("Pool %s", pool.Name))
 		for _, note := range notes {
-			p.why("  ", note)
+			p.reason("  ", note)
 		}
 		for _, group := range groups[:min(len(groups), maxGroups)] {
 			p.add(span{text: "  "}, phase(group.Phase), plain.of(": %s", lists.FewNames(group.Nodes)))
-			p.why("    ", group.Why)
+			p.reason("    ", group.Why)
 		}
 		if len(groups) > maxGroups {
 			p.add(faint.of("  and %d more reasons; -o yaml has them all", len(groups)-maxGroups))
@@ -175,7 +175,7 @@ func (p *page) reasons(result statusResult) {
 	}
 }
 
-func (p *page) why(indent string, why rollout.Reason) {
+func (p *page) reason(indent string, why rollout.Reason) {
 	p.add(span{text: indent}, span{text: why.Message})
 	if why.Remedy != "" {
 		p.add(cyan.of("%s-> ", indent), span{cyan, why.Remedy})

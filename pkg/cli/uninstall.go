@@ -46,7 +46,7 @@ func (f *uninstallFlags) run(command *cobra.Command, streams Streams) error {
 	if err != nil {
 		return err
 	}
-	connection, err := connectForSetup(f.cluster, streams.Err)
+	connection, err := f.cluster.connectForSetup(streams.Err)
 	if err != nil {
 		return err
 	}

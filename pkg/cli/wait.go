@@ -58,7 +58,7 @@ func (o *waitOptions) run(ctx context.Context, streams Streams, args []string) e
 		return errors.New("the manifests hold no object of Laminate's, so there is nothing to wait for")
 	}
 	w := &waiter{manifests: manifestsOf(set), progress: display{streams: Streams{Out: streams.Err}}}
-	if w.client, err = o.cluster.connect(w.progress.sharing(streams)); err != nil {
+	if w.client, err = o.cluster.connect(w.progress.sharing(streams.Err)); err != nil {
 		return err
 	}
 	if o.timeout > 0 {

@@ -27,10 +27,9 @@ type display struct {
 	drawn int
 }
 
-// sharing returns streams whose messages stay on the screen when the display is redrawn.
-func (d *display) sharing(streams Streams) Streams {
-	streams.Err = interruption{streams.Err, d}
-	return streams
+// sharing returns a writer whose messages stay on the screen when the display is redrawn.
+func (d *display) sharing(messages io.Writer) io.Writer {
+	return interruption{messages, d}
 }
 
 type interruption struct {

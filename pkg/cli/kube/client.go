@@ -1,95 +1,89 @@
+// Package kube is how the command line reaches a cluster: it reads the kubeconfig and
+// talks to the API server, through one controller-runtime client. That client knows its
+// kinds in advance, so a command sends no discovery requests.
 package kube
 
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"sync"
 
-	corev1 "k8s.io/api/core/v1"
-	policyv1 "k8s.io/api/policy/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/metadata"
+	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	configv1 "github.com/laminate-project/laminate/pkg/apis/config/v1"
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
-	"github.com/laminate-project/laminate/pkg/config/evaluate"
 	"github.com/laminate-project/laminate/pkg/input/finding"
 )
 
-// KindNode is the one kind that Annotate takes beside evaluate.Kinds.
-const KindNode = "Node"
+// fieldManager owns the annotations that commands set, so that a Git sync leaves them alone.
+const fieldManager = "laminate"
 
-// Client reads a cluster for one command.
+// Client is one command's connection to a cluster.
 type Client struct {
+	client.WithWatch
 	// Warn is told of a failure that leaves an answer incomplete, but still of use.
 	Warn func(error)
 
-	// groups has a client for each API version. They decode straight into typed objects,
-	// in a third of the time that the dynamic client takes.
-	groups   map[schema.GroupVersion]*rest.RESTClient
-	metadata metadata.Interface
-
-	// unserved has the optional kinds that the cluster turned out not to have.
+	// paths reaches what is not an object, over the same connection.
+	paths rest.Interface
+	// unserved has, as keys, the optional kinds that the cluster turned out not to have.
 	unserved sync.Map
 	// layers has the MachineConfigs that were fetched one by one, by UID and version.
 	layers  sync.Map
-	budgets budgets
+	budgets budgetCache
 }
 
 // NewClient sends no request.
 func NewClient(config *rest.Config) (*Client, error) {
-	transport, err := rest.HTTPClientFor(config)
+	httpClient, err := rest.HTTPClientFor(config)
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the kubeconfig: %w", err)
 	}
-	scheme := runtime.NewScheme()
-	errs := []error{corev1.AddToScheme(scheme), policyv1.AddToScheme(scheme), mcv1.AddToScheme(scheme), configv1.AddToScheme(scheme)}
-	c := &Client{Warn: func(error) {}, groups: map[schema.GroupVersion]*rest.RESTClient{}}
-	for _, group := range []struct {
-		path, contentType string
-		version           schema.GroupVersion
-	}{
-		// Most of a node is the list of its images, which protobuf makes cheap.
-		{"/api", runtime.ContentTypeProtobuf, corev1.SchemeGroupVersion}, {"/apis", runtime.ContentTypeProtobuf, policyv1.SchemeGroupVersion},
-		{"/apis", runtime.ContentTypeJSON, mcv1.GroupVersion}, {"/apis", runtime.ContentTypeJSON, configv1.GroupVersion},
-	} {
-		own := rest.CopyConfig(config)
-		own.APIPath, own.GroupVersion, own.ContentType = group.path, &group.version, group.contentType
-		own.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
-		c.groups[group.version], err = rest.RESTClientForConfigAndClient(own, transport)
-		errs = append(errs, err)
+	scheme, err := newScheme()
+	if err != nil {
+		return nil, err
 	}
-	c.metadata, err = metadata.NewForConfigAndClient(config, transport)
-	return c, errors.Join(append(errs, err)...)
+	objects, err := client.NewWithWatch(config, client.Options{
+		HTTPClient: httpClient,
+		Scheme:     scheme,
+		Mapper:     newMapper(),
+		// The default logger prints a stack trace if it is first used 30 s after the start,
+		// as when manifests come from a slow pipe.
+		Log: klog.Background(),
+	})
+	if err != nil {
+		return nil, err
+	}
+	pathsConfig := rest.CopyConfig(config)
+	pathsConfig.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
+	paths, err := rest.UnversionedRESTClientForConfigAndClient(pathsConfig, httpClient)
+	if err != nil {
+		return nil, err
+	}
+	return &Client{WithWatch: objects, Warn: func(error) {}, paths: paths}, nil
 }
 
-// get starts a request to read a resource.
-func (c *Client) get(resource schema.GroupVersionResource) *rest.Request {
-	return c.groups[resource.GroupVersion()].Get().Resource(resource.Resource)
-}
-
-// Resource returns where the objects of a kind are served.
-func Resource(kind string) schema.GroupVersionResource {
-	apiVersion := "v1"
-	if known, ok := evaluate.ObjectKinds()[kind]; ok {
-		apiVersion = known.APIVersion
+// ServerVersion returns the version of Kubernetes, or "" if the server is something else.
+func (c *Client) ServerVersion(ctx context.Context) (string, error) {
+	data, err := c.paths.Get().AbsPath("/version").Do(ctx).Raw()
+	if err != nil {
+		return "", err
 	}
-	resource, _ := meta.UnsafeGuessKindToResource(schema.FromAPIVersionAndKind(apiVersion, kind))
-	return resource
+	var info version.Info
+	_ = json.Unmarshal(data, &info) // any other answer has no version
+	return info.GitVersion, nil
 }
 
 // Names lists the objects of a kind.
 func (c *Client) Names(ctx context.Context, kind string) ([]string, error) {
-	list, err := c.metadata.Resource(Resource(kind)).List(ctx, metav1.ListOptions{})
-	if err != nil {
+	list := MetadataList(kind)
+	if err := c.List(ctx, list); err != nil {
 		return nil, err
 	}
 	names := make([]string, len(list.Items))
@@ -101,34 +95,43 @@ func (c *Client) Names(ctx context.Context, kind string) ([]string, error) {
 
 // Pools lists the pools.
 func (c *Client) Pools(ctx context.Context) ([]*mcv1.MachineConfigPool, error) {
-	items, err := c.objectsOf(mcv1.KindMachineConfigPool, "").read(ctx)
-	pools := make([]*mcv1.MachineConfigPool, len(items))
-	for i, item := range items {
-		pools[i] = item.(*mcv1.MachineConfigPool)
-	}
-	return pools, err
-}
-
-// Annotate sets one annotation or, given nil, removes it. It touches nothing else, and
-// has a field manager of its own, so that a Git sync leaves the annotation alone.
-func (c *Client) Annotate(ctx context.Context, object finding.Object, key string, value *string) error {
-	patch, err := json.Marshal(map[string]any{"metadata": map[string]any{"annotations": map[string]*string{key: value}}})
-	if err == nil {
-		_, err = c.metadata.Resource(Resource(object.Kind)).Patch(ctx, object.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: "laminate"})
-	}
-	return err
-}
-
-// Annotations returns those of one object.
-func (c *Client) Annotations(ctx context.Context, object finding.Object) (map[string]string, error) {
-	found, err := c.metadata.Resource(Resource(object.Kind)).Get(ctx, object.Name, metav1.GetOptions{})
-	if err != nil {
+	var list mcv1.MachineConfigPoolList
+	if err := c.List(ctx, &list); err != nil {
 		return nil, err
 	}
-	return found.Annotations, nil
+	pools := make([]*mcv1.MachineConfigPool, len(list.Items))
+	for i := range list.Items {
+		pools[i] = &list.Items[i]
+	}
+	return pools, nil
+}
+
+// GetMetadata returns the metadata of a cluster-scoped object.
+func (c *Client) GetMetadata(ctx context.Context, id finding.Object) (*metav1.PartialObjectMetadata, error) {
+	object := Metadata(id.Kind, id.Name)
+	if err := c.Get(ctx, client.ObjectKey{Name: id.Name}, object); err != nil {
+		return nil, err
+	}
+	return object, nil
+}
+
+// Annotations are changes to an object's annotations. A nil value removes its key.
+type Annotations map[string]*string
+
+// Annotate changes annotations of a cluster-scoped object, and touches nothing else.
+func (c *Client) Annotate(ctx context.Context, id finding.Object, changes Annotations) error {
+	data, err := json.Marshal(map[string]any{"metadata": map[string]any{"annotations": changes}})
+	if err != nil {
+		return err
+	}
+	patch := client.RawPatch(types.MergePatchType, data)
+	return c.Patch(ctx, Metadata(id.Kind, id.Name), patch, client.FieldOwner(fieldManager))
 }
 
 func (c *Client) machineConfig(ctx context.Context, name string) (*mcv1.MachineConfig, error) {
 	config := &mcv1.MachineConfig{}
-	return config, c.get(Resource(mcv1.KindMachineConfig)).Name(name).Do(ctx).Into(config)
+	if err := c.Get(ctx, client.ObjectKey{Name: name}, config); err != nil {
+		return nil, err
+	}
+	return config, nil
 }

@@ -1,5 +1,3 @@
-// Package kube is how the command line reaches a cluster. It uses client-go's REST
-// client alone: the typed clients would slow the start of every offline command.
 package kube
 
 import (
@@ -26,7 +24,8 @@ type Target struct {
 func (t Target) Loader() clientcmd.ClientConfig {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = t.Kubeconfig
-	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: t.Context})
+	overrides := &clientcmd.ConfigOverrides{CurrentContext: t.Context}
+	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides)
 }
 
 // Config returns the settings for a client. It sends no request.
@@ -41,5 +40,8 @@ func (t Target) Config() (*rest.Config, error) {
 	config.UserAgent = "laminate/" + version.Version
 	config.QPS = -1 // commands send few requests, and the server has its own limits
 	config.Dial = (&net.Dialer{Timeout: dialTimeout, KeepAlive: 30 * time.Second}).DialContext
+	// The API server's warnings would be about objects that a command only annotates, or
+	// about the names of finalizers.
+	config.WarningHandler = rest.NoWarnings{}
 	return config, nil
 }

@@ -4,6 +4,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -16,7 +17,8 @@ func Explain(err error) error {
 	var request *url.Error
 	switch {
 	case IsMissingAPI(err):
-		return errors.New("the cluster does not have Laminate's CRDs; run laminate install, or choose another cluster with --context")
+		return errors.New("the cluster does not have Laminate's CRDs; " +
+			"run laminate install, or choose another cluster with --context")
 	case apierrors.IsUnauthorized(err):
 		return errors.New("the cluster rejected your credentials; log in again, or check --kubeconfig and --context")
 	case apierrors.IsForbidden(err) && errors.As(err, &status):
@@ -32,10 +34,13 @@ func explainRequest(request *url.Error) error {
 	if parsed, err := url.Parse(server); err == nil {
 		server = parsed.Scheme + "://" + parsed.Host
 	}
-	if certificate := new(tls.CertificateVerificationError); errors.As(request, &certificate) {
-		return fmt.Errorf("cannot trust the cluster at %s: %w; check the certificate authority in your kubeconfig", server, certificate.Err)
+	var certificate *tls.CertificateVerificationError
+	if errors.As(request, &certificate) {
+		const remedy = "check the certificate authority in your kubeconfig"
+		return fmt.Errorf("cannot trust the cluster at %s: %w; %s", server, certificate.Err, remedy)
 	}
-	return fmt.Errorf("cannot reach the cluster at %s: %w; check that it is up, and --kubeconfig and --context", server, request.Err)
+	const remedy = "check that it is up, and --kubeconfig and --context"
+	return fmt.Errorf("cannot reach the cluster at %s: %w; %s", server, request.Err, remedy)
 }
 
 // IsMissingAPI reports whether a request failed because its resource is not served,
@@ -47,4 +52,12 @@ func IsMissingAPI(err error) bool {
 	}
 	details := status.ErrStatus.Details
 	return details == nil || details.Name == "" || apierrors.IsUnexpectedServerError(err)
+}
+
+// isTransient finds the failures of a cluster that is down, starting or busy.
+func isTransient(err error) bool {
+	var status apierrors.APIStatus
+	unreachable := errors.As(err, new(*url.Error))
+	failing := errors.As(err, &status) && status.Status().Code >= http.StatusInternalServerError
+	return unreachable || failing || apierrors.IsTooManyRequests(err)
 }

@@ -3,182 +3,154 @@ package setup
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/laminate-project/laminate/install"
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
-	"github.com/laminate-project/laminate/pkg/config/generate"
+	"github.com/laminate-project/laminate/pkg/cli/kube"
 	"github.com/laminate-project/laminate/pkg/rollout"
 	"github.com/laminate-project/laminate/templates"
 )
 
 // Install installs or upgrades Laminate. It changes nothing until every check has passed.
 func (c *Cluster) Install(ctx context.Context, o Options) error {
-	objects, defaultPools, err := o.manifests()
+	manifests, defaultPools, err := o.manifests()
 	if err != nil {
 		return err
 	}
-	s, err := c.checkInstall(ctx, objects)
+	found, err := c.checkInstall(ctx, manifests)
 	if err != nil {
 		return err
 	}
-	if err := c.holdBereftPools(ctx, s); err != nil {
+	if err := c.holdPoolsThatLostLayers(ctx, found); err != nil {
 		return err
 	}
-	if err := c.finishDeletions(ctx, s); err != nil {
+	if err := c.finishDeletions(ctx, found); err != nil {
 		return err
 	}
-	for _, object := range objects {
-		if err := c.applyAndReport(ctx, object); err != nil {
+	for _, manifest := range manifests {
+		if err := c.applyAndReport(ctx, manifest); err != nil {
 			return err
 		}
 	}
-	return c.createPools(ctx, s, o, defaultPools)
+	return c.createPools(ctx, found, o, defaultPools)
 }
 
-func (c *Cluster) checkInstall(ctx context.Context, objects []*unstructured.Unstructured) (survey, error) {
+func (c *Cluster) checkInstall(ctx context.Context, manifests []*unstructured.Unstructured) (inventory, error) {
 	if err := c.checkVersion(ctx); err != nil {
-		return survey{}, err
+		return inventory{}, err
 	}
-	needed := slices.Concat(surveyRights, rights(ref{resource: pools}, "create", "patch"))
-	for _, object := range objects {
-		needed = append(needed, rights(refTo(object), "get", "create", "patch")...)
-		if object.GetKind() == "Role" || object.GetKind() == "ClusterRole" {
-			needed = append(needed, rights(refTo(object), "escalate", "bind")...)
-		}
+	if err := c.checkRights(ctx, installRights(manifests)); err != nil {
+		return inventory{}, err
 	}
-	if err := c.checkRights(ctx, needed); err != nil {
-		return survey{}, err
-	}
-	s, err := c.survey(ctx, objects)
+	found, err := c.takeInventory(ctx, manifests)
 	if err != nil {
-		return s, err
+		return inventory{}, err
 	}
-	// A dry run meets the cluster's own admission policies, where the namespace is there for it.
-	for _, object := range objects {
-		_, err := c.apply(ctx, object, metav1.DryRunAll)
-		if ignoreNotFound(err) != nil && !apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
-			return s, fmt.Errorf("the cluster would refuse %s: %v; nothing was changed", refTo(object), err) //nolint:errorlint // a policy's refusal is no missing right
+	return found, c.checkAdmission(ctx, manifests)
+}
+
+func installRights(manifests []*unstructured.Unstructured) []right {
+	needed := append(inventoryRights(), rights(ref{kind: mcv1.KindMachineConfigPool}, "create", "patch")...)
+	for _, manifest := range manifests {
+		r := refTo(manifest)
+		needed = append(needed, rights(r, "get", "create", "patch")...)
+		if r.kind == kube.KindRole || r.kind == kube.KindClusterRole {
+			needed = append(needed, rights(r, "escalate", "bind")...)
 		}
 	}
-	return s, nil
+	return needed
 }
 
-func (c *Cluster) apply(ctx context.Context, object *unstructured.Unstructured, dryRun ...string) (*unstructured.Unstructured, error) {
-	return c.at(refTo(object)).Apply(ctx, object.GetName(), object, metav1.ApplyOptions{FieldManager: install.Name, Force: true, DryRun: dryRun})
+// checkAdmission tries each manifest as a dry run, which meets the cluster's own admission
+// policies. An object whose namespace is missing, or being deleted, cannot be tried.
+func (c *Cluster) checkAdmission(ctx context.Context, manifests []*unstructured.Unstructured) error {
+	for _, manifest := range manifests {
+		_, err := c.applyManifest(ctx, manifest, client.DryRunAll)
+		noNamespace := apierrors.IsNotFound(err) || apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause)
+		if err != nil && !noNamespace {
+			// Only the text is kept, or kube.Explain would take a policy's refusal for a missing right.
+			return fmt.Errorf("the cluster would refuse %s: %s; nothing was changed", refTo(manifest), err.Error())
+		}
+	}
+	return nil
 }
 
-func (c *Cluster) applyAndReport(ctx context.Context, object *unstructured.Unstructured) error {
-	before, err := c.head(ctx, refTo(object))
+// applyManifest returns the object's resource version. It leaves the manifest as it is.
+func (c *Cluster) applyManifest(
+	ctx context.Context, manifest *unstructured.Unstructured, options ...client.ApplyOption,
+) (string, error) {
+	applied := manifest.DeepCopy()
+	err := c.apply(ctx, client.ApplyConfigurationFromUnstructured(applied), options...)
+	return applied.GetResourceVersion(), err
+}
+
+func (c *Cluster) applyAndReport(ctx context.Context, manifest *unstructured.Unstructured) error {
+	r := refTo(manifest)
+	before, err := c.findMetadata(ctx, r)
 	if err != nil {
 		return err
 	}
-	after, err := c.apply(ctx, object)
+	version, err := c.applyManifest(ctx, manifest)
 	switch {
 	case err != nil:
-		return fmt.Errorf("apply %s: %w", refTo(object), err)
+		return fmt.Errorf("apply %s: %w", r, err)
 	case before == nil:
-		c.say("%s created", refTo(object))
-	case before.ResourceVersion != after.GetResourceVersion():
-		c.say("%s configured", refTo(object))
+		c.say("%s created", r)
+	case before.ResourceVersion != version:
+		c.say("%s configured", r)
 	default:
-		c.say("%s unchanged", refTo(object))
+		c.say("%s unchanged", r)
 	}
 	return nil
-}
-
-// holdBereftPools holds the pools that have lost layers with a CRD. Once that is back
-// the controller would drop them from every node. A CRD that is merely new holds nothing.
-func (c *Cluster) holdBereftPools(ctx context.Context, s survey) error {
-	lost := sets.New[string]()
-	for _, k := range s.kinds {
-		if k.stored == nil || k.deleting() {
-			lost.Insert(k.name)
-		}
-	}
-	if len(lost) == 0 {
-		return nil
-	}
-	layers, err := c.heads(ctx, machineConfigs, "")
-	if err != nil {
-		return err
-	}
-	safe := sets.New[string]()
-	for _, layer := range layers {
-		if layer.DeletionTimestamp == nil && !lost.HasAny(kindsBehind(layer)...) {
-			safe.Insert(layer.Name)
-		}
-	}
-	for _, pool := range s.pools {
-		if !slices.ContainsFunc(pool.Spec.Configuration.Source, func(layer corev1.ObjectReference) bool { return !safe.Has(layer.Name) }) {
-			continue
-		}
-		if !isHeld(pool) {
-			if err := c.annotatePool(ctx, pool.Name, fields{mcv1.HoldAnnotation: mcv1.HoldForLostObjects(pool.Name)}); err != nil {
-				return err
-			}
-		}
-		c.warnHeld(pool.Name)
-	}
-	return nil
-}
-
-// kindsBehind returns those without which a layer would not exist.
-func kindsBehind(layer metav1.PartialObjectMetadata) []string {
-	kinds := []string{mcv1.KindMachineConfig}
-	for _, owner := range layer.OwnerReferences {
-		kinds = append(kinds, owner.Kind)
-	}
-	if layer.Name == generate.Registries.Name(layer.Labels[mcv1.RoleLabel], "") { // it has no owner
-		kinds = slices.AppendSeq(kinds, maps.Keys(generate.MirrorKinds))
-	}
-	return kinds
-}
-
-func (c *Cluster) warnHeld(pool string) {
-	c.say("warning: pool %s is held: %s", pool, mcv1.HoldForLostObjects(pool))
 }
 
 // finishDeletions makes way for what is half deleted, since a deletion cannot be undone.
-func (c *Cluster) finishDeletions(ctx context.Context, s survey) error {
-	if err := c.awaitKindsGone(ctx, slices.DeleteFunc(slices.Clone(s.kinds), func(k kind) bool { return !k.deleting() })); err != nil {
+func (c *Cluster) finishDeletions(ctx context.Context, found inventory) error {
+	halfDeleted := slices.DeleteFunc(slices.Clone(found.crds), func(d crd) bool { return !d.isBeingDeleted() })
+	if err := c.awaitCRDsGone(ctx, halfDeleted); err != nil {
 		return err
 	}
 	return c.await(ctx, func() (string, error) {
-		namespace, err := c.head(ctx, ref{resource: namespaces, name: install.Namespace})
-		if namespace != nil && namespace.DeletionTimestamp != nil {
+		namespace, err := c.findMetadata(ctx, installNamespace)
+		if isBeingDeleted(namespace) {
 			return "the deletion of namespace " + install.Namespace + " to end", nil
 		}
 		return "", err
 	})
 }
 
-func (c *Cluster) createPools(ctx context.Context, s survey, o Options, defaultPools []*unstructured.Unstructured) error {
+// createPools creates the default pools that are missing. A pool whose nodes already have
+// config starts held, since its objects went with the earlier pool.
+func (c *Cluster) createPools(
+	ctx context.Context, found inventory, o Options, defaultPools []*unstructured.Unstructured,
+) error {
 	// Where a name is given twice the later pool counts.
-	fleet := rollout.NewFleet(append(templates.DefaultPools(), s.pools...), s.nodes)
+	fleet := rollout.NewFleet(append(templates.DefaultPools(), found.pools...), found.nodes)
 	for _, pool := range defaultPools {
-		if slices.ContainsFunc(s.pools, func(stored *mcv1.MachineConfigPool) bool { return stored.Name == pool.GetName() }) {
-			c.say("%s kept", refTo(pool))
+		r := refTo(pool)
+		if found.hasPool(r.name) {
+			c.say("%s kept", r)
 			continue
 		}
 		o.setRuntime(pool, fleet, c.say)
-		held := slices.ContainsFunc(fleet.Members(pool.GetName()).Nodes, isConfigured)
-		if held {
-			pool.SetAnnotations(map[string]string{mcv1.HoldAnnotation: mcv1.HoldForLostObjects(pool.GetName())})
+		startsHeld := slices.ContainsFunc(fleet.Members(r.name).Nodes, isConfigured)
+		if startsHeld {
+			pool.SetAnnotations(map[string]string{mcv1.HoldAnnotation: mcv1.HoldForLostObjects(r.name)})
 		}
 		// A new CRD takes a moment to be served.
-		if err := c.await(ctx, func() (string, error) { return "", c.create(ctx, pool) }); err != nil {
+		create := func() (string, error) { return "", c.createIfMissing(ctx, r, pool) }
+		if err := c.await(ctx, create); err != nil {
 			return err
 		}
-		if c.say("%s created", refTo(pool)); held {
-			c.warnHeld(pool.GetName())
+		c.say("%s created", r)
+		if startsHeld {
+			c.warnHeld(r.name)
 		}
 	}
 	return nil

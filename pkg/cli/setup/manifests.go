@@ -33,7 +33,7 @@ func (o Options) Validate() error {
 	if o.Image == "" {
 		return errors.New("--image is required; build and publish one with: make push IMAGE=REGISTRY/laminate:TAG")
 	}
-	if _, err := name.ParseReference(o.Image); err != nil || strings.Contains(o.Image, "://") || strings.HasSuffix(o.Image, ":") {
+	if !isImageReference(o.Image) {
 		return fmt.Errorf("--image %q is not an image reference such as REGISTRY/laminate:TAG", o.Image)
 	}
 	if o.PullSecret != "" && len(validation.IsDNS1123Subdomain(o.PullSecret)) > 0 {
@@ -45,68 +45,83 @@ func (o Options) Validate() error {
 	return nil
 }
 
+// isImageReference also refuses two slips that the parser takes: a URL, and an empty tag.
+func isImageReference(image string) bool {
+	_, err := name.ParseReference(image)
+	return err == nil && !strings.Contains(image, "://") && !strings.HasSuffix(image, ":")
+}
+
 func isRuntime(runtime mcv1.ContainerRuntime) bool {
 	return runtime == mcv1.RuntimeCRIO || runtime == mcv1.RuntimeContainerd
 }
 
-// manifests returns the base with the options in it. The pools are apart because they
-// are only ever created: from then on they are the admin's.
-func (o Options) manifests() (objects, defaultPools []*unstructured.Unstructured, err error) {
-	base, err := install.Objects()
-	for _, object := range base {
-		if object.GetKind() == mcv1.KindMachineConfigPool {
-			defaultPools = append(defaultPools, object)
+// fields is part of a manifest. Manifests stay untyped, so that what is applied or exported
+// is exactly what install/ says, with no zero values added.
+type fields = map[string]any
+
+// manifests returns the objects of install/ with the options in them. The pools are apart
+// because they are only ever created: from then on they are the admin's.
+func (o Options) manifests() (manifests, defaultPools []*unstructured.Unstructured, err error) {
+	all, err := install.Objects()
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, manifest := range all {
+		if manifest.GetKind() == mcv1.KindMachineConfigPool {
+			defaultPools = append(defaultPools, manifest)
 			continue
 		}
-		objects = append(objects, object)
-		if pod, found, _ := unstructured.NestedFieldNoCopy(object.Object, "spec", "template", "spec"); found {
-			o.adapt(pod.(fields))
+		manifests = append(manifests, manifest)
+		if pod, found, _ := unstructured.NestedFieldNoCopy(manifest.Object, "spec", "template", "spec"); found {
+			o.setImage(pod.(fields))
 		}
 	}
-	return objects, defaultPools, err
+	return manifests, defaultPools, nil
 }
 
-func (o Options) adapt(pod fields) {
+func (o Options) setImage(podSpec fields) {
 	for _, key := range []string{"initContainers", "containers"} {
-		containers, _ := pod[key].([]any)
+		containers, _ := podSpec[key].([]any)
 		for _, container := range containers {
 			container.(fields)["image"] = o.Image
 		}
 	}
 	if o.PullSecret != "" {
-		pod["imagePullSecrets"] = []any{fields{"name": o.PullSecret}}
+		podSpec["imagePullSecrets"] = []any{fields{"name": o.PullSecret}}
 	}
 }
 
 // Export returns the manifests. The cluster may be nil; it is only asked for its nodes' runtime.
 func Export(ctx context.Context, c *Cluster, o Options) ([]*unstructured.Unstructured, error) {
-	objects, defaultPools, err := o.manifests()
+	manifests, defaultPools, err := o.manifests()
 	if err != nil {
 		return nil, err
 	}
-	var all []corev1.Node
+	var nodes []corev1.Node
 	say := func(string, ...any) {}
 	if c != nil {
-		if all, err = list[corev1.Node](ctx, c, ref{resource: nodes}, ""); err != nil {
+		if nodes, err = c.listNodes(ctx); err != nil {
 			return nil, err
 		}
 		say = c.say
 	}
-	fleet := rollout.NewFleet(templates.DefaultPools(), all)
+	fleet := rollout.NewFleet(templates.DefaultPools(), nodes)
 	for _, pool := range defaultPools {
 		o.setRuntime(pool, fleet, say)
 	}
-	return append(objects, defaultPools...), nil
+	return append(manifests, defaultPools...), nil
 }
 
-// setRuntime goes by most of a pool's nodes or, while it has none, of the cluster's.
-func (o Options) setRuntime(pool *unstructured.Unstructured, fleet *rollout.Fleet, say func(string, ...any)) {
+// setRuntime goes by most of a pool's nodes or, while the pool has none, of the cluster's.
+func (o Options) setRuntime(pool *unstructured.Unstructured, fleet *rollout.Fleet, say Printf) {
 	runtime := mcv1.ContainerRuntime(o.Runtime)
 	if runtime == "" {
-		own := countRuntimes(fleet.Members(pool.GetName()).Nodes)
-		runtime = cmp.Or(commonest(own), commonest(countRuntimes(slices.Collect(fleet.Nodes))))
-		if len(own) > 1 {
-			say("warning: the nodes of pool %s run different runtimes; it is set to %s, so give the others a pool of their own", pool.GetName(), runtime)
+		inPool := countRuntimes(fleet.Members(pool.GetName()).Nodes)
+		inCluster := countRuntimes(slices.Collect(fleet.Nodes))
+		runtime = cmp.Or(commonest(inPool), commonest(inCluster))
+		if len(inPool) > 1 {
+			say("warning: the nodes of pool %s run different runtimes; "+
+				"it is set to %s, so give the others a pool of their own", pool.GetName(), runtime)
 		}
 	}
 	if runtime != "" {

@@ -8,16 +8,20 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	"github.com/laminate-project/laminate/install"
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
 	"github.com/laminate-project/laminate/pkg/base/lists"
+	"github.com/laminate-project/laminate/pkg/cli/kube"
 	"github.com/laminate-project/laminate/pkg/rollout"
 )
 
 // Hosts says what becomes of the config on the hosts.
 type Hosts int
 
-// What can become of it.
+// The choices for the hosts.
 const (
 	RestoreHosts Hosts = iota
 	KeepHosts
@@ -25,7 +29,7 @@ const (
 
 // Step is one part of a removal.
 type Step struct {
-	// What says, before it runs, what it will do.
+	// What tells the admin, beforehand, what Run will do.
 	What string
 	Run  func(context.Context) error
 }
@@ -33,134 +37,168 @@ type Step struct {
 // removal is what there is to remove.
 type removal struct {
 	*Cluster
-	survey
+	inventory
 	hosts Hosts
 	// installed are the objects that exist, CRDs aside, in the order of their creation.
 	installed []ref
-	// configured and withAgent are names of nodes.
-	configured, withAgent []string
+
+	configuredNodes, nodesWithAgent []string
 }
 
-var (
-	agentDaemonSet = ref{daemonSets, install.Namespace, install.Agent}
-	// nodeAccess is made by the controller.
-	nodeAccess = []ref{{resource: clusterRoles, name: mcv1.NodeAccessRole}, {resource: clusterBindings, name: mcv1.NodeAccessRole}}
-)
+// nodeAccess is made by the controller, and so is in no manifest.
+var nodeAccess = []ref{
+	{kind: kube.KindClusterRole, name: mcv1.NodeAccessRole},
+	{kind: kube.KindClusterRoleBinding, name: mcv1.NodeAccessRole},
+}
 
 // PlanUninstall changes nothing. It returns no steps if nothing of Laminate is left.
 func (c *Cluster) PlanUninstall(ctx context.Context, hosts Hosts) ([]Step, error) {
 	r := &removal{Cluster: c, hosts: hosts}
-	if err := r.look(ctx); err != nil {
+	if err := r.readCluster(ctx); err != nil {
 		return nil, err
 	}
-	if len(r.installed) == 0 && len(r.kinds) == 0 && !slices.ContainsFunc(r.nodes, isMarked) {
+	if len(r.installed) == 0 && len(r.crds) == 0 && !slices.ContainsFunc(r.nodes, needsCleaning) {
 		return nil, nil
 	}
-	if err := r.check(); err != nil {
+	if err := r.checkCanFinish(); err != nil {
 		return nil, err
 	}
 	contents, err := r.countObjects(ctx)
 	if err != nil {
 		return nil, err
 	}
-	first := Step{"Hold every pool. No host has config to undo.", r.holdPools}
-	if len(r.configured) > 0 && hosts == KeepHosts {
-		first.What = "Hold every pool, and leave the config in place on: " + lists.FewNames(r.configured)
-	} else if len(r.configured) > 0 {
-		first = Step{"Roll out an empty config, within each pool's budget and windows, with any drain or reboot that it needs, to: " +
-			lists.FewNames(r.configured), r.restoreHosts}
-	}
 	return []Step{
-		first,
+		r.hostsStep(),
 		{"Remove the agent from every host.", r.removeAgents},
 		{"Stop the controller, and take Laminate's annotations, taints and cordons off the nodes.", r.stopController},
-		{"Delete the CRDs, and with them " + contents + ".", r.deleteAPI},
+		{"Delete the CRDs, and with them " + contents + ".", r.deleteCRDs},
 		{"Delete the roles, and namespace " + install.Namespace + " with all that is in it.", r.deleteRest},
 	}, nil
 }
 
-func (r *removal) look(ctx context.Context) error {
-	objects, _, err := Options{}.manifests()
+func (r *removal) hostsStep() Step {
+	nodes := lists.FewNames(r.configuredNodes)
+	switch {
+	case len(r.configuredNodes) == 0:
+		return Step{"Hold every pool. No host has config to undo.", r.holdPools}
+	case r.hosts == KeepHosts:
+		return Step{"Hold every pool, and leave the config in place on: " + nodes, r.holdPools}
+	default:
+		what := "Roll out an empty config, within each pool's budget and windows, " +
+			"with any drain or reboot that it needs, to: " + nodes
+		return Step{what, r.restoreHosts}
+	}
+}
+
+// readCluster checks the admin's rights, and fills in what there is to remove.
+func (r *removal) readCluster(ctx context.Context) error {
+	manifests, _, err := Options{}.manifests()
 	if err != nil {
 		return err
 	}
-	candidates := slices.Clone(nodeAccess)
-	for _, object := range objects {
-		candidates = append(candidates, refTo(object))
-	}
-	if err := r.checkRights(ctx, uninstallRights(candidates)); err != nil {
+	if err := r.checkRights(ctx, uninstallRights(manifests)); err != nil {
 		return err
 	}
-	if r.survey, err = r.Cluster.survey(ctx, objects); err != nil {
+	if r.inventory, err = r.takeInventory(ctx, manifests); err != nil {
 		return err
 	}
-	r.kinds = slices.DeleteFunc(r.kinds, func(k kind) bool { return k.stored == nil })
+	r.crds = slices.DeleteFunc(r.crds, crd.isMissing)
 	for i := range r.nodes {
 		node := &r.nodes[i]
 		if isConfigured(rollout.ReadNode(node)) {
-			r.configured = append(r.configured, node.Name)
+			r.configuredNodes = append(r.configuredNodes, node.Name)
 		}
 		if node.Annotations[mcv1.AgentVersionAnnotation] != "" {
-			r.withAgent = append(r.withAgent, node.Name)
+			r.nodesWithAgent = append(r.nodesWithAgent, node.Name)
 		}
 	}
-	return r.findInstalled(ctx, candidates)
+	return r.findInstalled(ctx, manifests)
 }
 
-func uninstallRights(candidates []ref) []right {
-	needed := slices.Concat(surveyRights, []right{
-		{"patch", ref{resource: nodes}}, {"create", ref{resource: machineConfigs}},
-		{"list", ref{resource: clusterRoles}}, {"list", ref{resource: clusterBindings}},
-		{"patch", agentDaemonSet}, {"list", ref{resource: pods, namespace: install.Namespace}},
-	})
-	for _, candidate := range candidates {
-		needed = append(needed, rights(candidate, "get", "delete")...)
-		if candidate.resource == crds {
-			needed = append(needed, rights(ref{resource: servedBy(candidate)}, "list", "patch")...)
-		}
+// ownObjects names what an installation from the manifests has.
+func ownObjects(manifests []*unstructured.Unstructured) []ref {
+	objects := slices.Clone(nodeAccess)
+	for _, manifest := range manifests {
+		objects = append(objects, refTo(manifest))
+	}
+	return objects
+}
+
+func uninstallRights(manifests []*unstructured.Unstructured) []right {
+	needed := slices.Concat(
+		inventoryRights(),
+		rights(ref{kind: kube.KindNode}, "patch"),
+		rights(ref{kind: mcv1.KindMachineConfig}, "create"),
+		rights(ref{kind: kube.KindClusterRole}, "list"),
+		rights(ref{kind: kube.KindClusterRoleBinding}, "list"),
+		rights(agentDaemonSet, "patch"),
+		rights(ref{kind: kube.KindPod, namespace: install.Namespace}, "list"),
+	)
+	for _, object := range ownObjects(manifests) {
+		needed = append(needed, rights(object, "get", "delete")...)
+	}
+	for _, d := range crdsAmong(manifests) {
+		needed = append(needed, rights(ref{kind: d.kind}, "list", "patch")...)
 	}
 	return needed
 }
 
 // findInstalled also goes by label, to find the roles of optional components.
-func (r *removal) findInstalled(ctx context.Context, candidates []ref) error {
-	for _, candidate := range candidates {
-		if found, err := r.head(ctx, candidate); err != nil {
-			return err
-		} else if found != nil && candidate.resource != crds {
-			r.installed = append(r.installed, candidate)
+func (r *removal) findInstalled(ctx context.Context, manifests []*unstructured.Unstructured) error {
+	for _, object := range ownObjects(manifests) {
+		if object.kind == kube.KindCRD {
+			continue
 		}
-	}
-	for _, extra := range []ref{{resource: clusterRoles}, {resource: clusterBindings}} {
-		labelled, err := r.heads(ctx, extra.resource, install.NameLabel+"="+install.Name)
+		found, err := r.findMetadata(ctx, object)
 		if err != nil {
 			return err
 		}
-		for _, object := range labelled {
-			if extra.name = object.Name; !slices.Contains(r.installed, extra) {
-				r.installed = append(r.installed, extra)
+		if found != nil {
+			r.installed = append(r.installed, object)
+		}
+	}
+	for _, kind := range []string{kube.KindClusterRole, kube.KindClusterRoleBinding} {
+		labelled, err := r.listMetadata(ctx, kind, client.MatchingLabels{install.NameLabel: install.Name})
+		if err != nil {
+			return err
+		}
+		for _, found := range labelled {
+			if object := (ref{kind: kind, name: found.Name}); !slices.Contains(r.installed, object) {
+				r.installed = append(r.installed, object)
 			}
 		}
 	}
 	return nil
 }
 
-// check refuses a removal that could not finish.
-func (r *removal) check() error {
-	if len(r.withAgent) > 0 && !slices.Contains(r.installed, agentDaemonSet) {
-		return fmt.Errorf("the DaemonSet that removes the agent from %s is missing; nothing was changed; run laminate install first", lists.FewNames(r.withAgent))
+// checkCanFinish refuses a removal that would wait for ever.
+func (r *removal) checkCanFinish() error {
+	if len(r.nodesWithAgent) > 0 && !slices.Contains(r.installed, agentDaemonSet) {
+		return fmt.Errorf("the DaemonSet that removes the agent from %s is missing; "+
+			"nothing was changed; run laminate install first", lists.FewNames(r.nodesWithAgent))
 	}
-	if r.hosts == KeepHosts || len(r.configured) == 0 {
+	if r.hosts == KeepHosts || len(r.configuredNodes) == 0 {
 		return nil
 	}
-	if slices.ContainsFunc(r.kinds, kind.deleting) {
-		return errors.New("hosts cannot be restored while a CRD is being deleted; nothing was changed; run laminate install first, or pass --keep-hosts")
+	if slices.ContainsFunc(r.crds, crd.isBeingDeleted) {
+		return errors.New("hosts cannot be restored while a CRD is being deleted; " +
+			"nothing was changed; run laminate install first, or pass --keep-hosts")
 	}
-	var obstacles []string
+	if obstacles := r.restoreObstacles(); len(obstacles) > 0 {
+		return fmt.Errorf("hosts cannot be restored: %s; nothing was changed; put that right, or pass --keep-hosts",
+			lists.FewNames(obstacles))
+	}
+	return nil
+}
+
+// restoreObstacles says what would keep the empty config from a configured node.
+func (r *removal) restoreObstacles() (obstacles []string) {
 	fleet := rollout.NewFleet(r.pools, r.nodes)
 	for node := range fleet.Nodes {
+		if !isConfigured(node) {
+			continue
+		}
 		switch pool := fleet.PoolOf(node.Name); {
-		case !isConfigured(node):
 		case pool == nil:
 			obstacles = append(obstacles, "node "+node.Name+" is in no pool")
 		case node.Held:
@@ -171,52 +209,56 @@ func (r *removal) check() error {
 			obstacles = append(obstacles, "pool "+pool.Name+" has spec.paused set")
 		}
 	}
-	if slices.Sort(obstacles); len(obstacles) > 0 {
-		return fmt.Errorf("hosts cannot be restored: %s; nothing was changed; put that right, or pass --keep-hosts", lists.FewNames(slices.Compact(obstacles)))
-	}
-	return nil
+	slices.Sort(obstacles)
+	return slices.Compact(obstacles)
 }
 
 func (r *removal) countObjects(ctx context.Context) (string, error) {
 	var counts []string
-	for _, k := range r.kinds {
-		objects, err := r.heads(ctx, k.resource, "")
+	for _, d := range r.crds {
+		objects, err := r.listMetadata(ctx, d.kind)
 		if err != nil {
 			return "", err
 		}
 		if len(objects) > 0 {
-			counts = append(counts, fmt.Sprintf("%d %s", len(objects), k.resource.Resource))
+			counts = append(counts, fmt.Sprintf("%d %s", len(objects), kube.Resource(d.kind).Resource))
 		}
 	}
 	return cmp.Or(strings.Join(counts, ", "), "no objects"), nil
 }
 
-// stopController takes the controller's rights first, which stops it at once wherever it runs.
+// stopController also deletes the controller's role bindings, which stops the controller
+// at once wherever it runs.
 func (r *removal) stopController(ctx context.Context) error {
-	first := slices.DeleteFunc(slices.Clone(r.installed), func(object ref) bool {
-		return !slices.Contains([]string{"clusterrolebindings", "deployments", "validatingwebhookconfigurations"}, object.resource.Resource)
-	})
-	if err := r.remove(ctx, first...); err != nil {
+	var controller []ref
+	for _, object := range r.installed {
+		switch object.kind {
+		case kube.KindClusterRoleBinding, kube.KindDeployment, kube.KindWebhook:
+			controller = append(controller, object)
+		}
+	}
+	if err := r.deleteIfPresent(ctx, controller...); err != nil {
 		return err
 	}
 	return r.cleanNodes(ctx)
 }
 
-func (r *removal) deleteAPI(ctx context.Context) error {
-	for _, k := range r.kinds {
-		if err := r.remove(ctx, k.crd); err != nil {
+func (r *removal) deleteCRDs(ctx context.Context) error {
+	for _, d := range r.crds {
+		if err := r.deleteIfPresent(ctx, d.ref); err != nil {
 			return err
 		}
 	}
-	return r.awaitKindsGone(ctx, r.kinds)
+	return r.awaitCRDsGone(ctx, r.crds)
 }
 
-// deleteRest looks again, for what the controller wrote in its last moments.
+// deleteRest cleans the nodes and deletes nodeAccess once more, since the controller may
+// have written either in its last moments.
 func (r *removal) deleteRest(ctx context.Context) error {
 	if err := r.cleanNodes(ctx); err != nil {
 		return err
 	}
 	rest := slices.Concat(nodeAccess, r.installed)
 	slices.Reverse(rest)
-	return r.remove(ctx, rest...)
+	return r.deleteIfPresent(ctx, rest...)
 }
