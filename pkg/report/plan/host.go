@@ -13,38 +13,32 @@ import (
 )
 
 // noteHosts says where a node may do more than its step, for a reason that only its host knows.
-func (p *Pool) noteHosts(offline bool) {
-	var steps []Step
-	for _, node := range p.Nodes {
-		steps = append(steps, node.Step)
-	}
-	if offline && p.Step != nil {
-		steps = append(steps, *p.Step)
-		p.blockUnsupported()
-	}
+func (p *Pool) noteHosts(steps []Step) {
 	limit, lowered := p.lowersMaxPods()
 	for _, step := range steps {
 		for _, action := range step.Wiring {
 			if action.Type == mcv1.ActionRestart {
-				p.note("%s also restarts, once, where its agent has to wire these settings in or out", action.Unit)
+				p.noteOnce("%s also restarts, once, where its agent has to wire these settings in or out", action.Unit)
 			}
 		}
 		if lowered && step.Disruption == actions.Restart.String() {
-			p.note("a node that runs more than %d pods is drained first", limit)
+			p.noteOnce("a node that runs more than %d pods is drained first", limit)
 		}
 	}
 }
 
-// blockUnsupported stands in for the nodes, which on a cluster say themselves what they cannot apply.
-func (p *Pool) blockUnsupported() {
+// addUnsupported stands in for the nodes, which on a cluster say themselves what they cannot apply.
+func (p *Pool) addUnsupported() {
 	if features := p.Step.unsupported; len(features) > 0 {
-		p.block(rollout.Reason{
-			Code: rollout.ReasonUnsupported, Message: "Laminate's agent cannot apply " + strings.Join(features, ", "), Remedy: "take that out of the pool's objects",
+		p.addObstacle(rollout.Reason{
+			Code:    rollout.ReasonUnsupported,
+			Message: "Laminate's agent cannot apply " + strings.Join(features, ", "),
+			Remedy:  "take that out of the pool's objects",
 		})
 	}
 }
 
-func (p *Pool) note(format string, args ...any) {
+func (p *Pool) noteOnce(format string, args ...any) {
 	if text := fmt.Sprintf(format, args...); !slices.Contains(p.Notes, text) {
 		p.Notes = append(p.Notes, text)
 	}
