@@ -16,10 +16,21 @@ import (
 )
 
 func bindSecrets(command *cobra.Command, secrets *explain.Secrets) {
-	command.Flags().BoolVar((*bool)(secrets), "show-secrets", false, "show files that are not world-readable, and password hashes")
+	command.Flags().BoolVar((*bool)(secrets), "show-secrets", false,
+		"show files that are not world-readable, and password hashes")
 }
 
-var signs = map[actions.Op]span{actions.Added: {green, "+"}, actions.Changed: {yellow, "~"}, actions.Removed: {red, "-"}}
+var signs = map[actions.Op]span{
+	actions.Added:   {green, "+"},
+	actions.Changed: {yellow, "~"},
+	actions.Removed: {red, "-"},
+}
+
+var causeVerbs = map[actions.Op]string{
+	actions.Added:   "set by ",
+	actions.Changed: "changed by ",
+	actions.Removed: "was set by ",
+}
 
 // changeTitle names what changes and, if that is a single value, how.
 func changeTitle(change diff.Difference) string {
@@ -32,7 +43,9 @@ func changeTitle(change diff.Difference) string {
 
 func fieldValues(op actions.Op, field diff.Field) string {
 	unset := new(explain.Show(nil))
-	switch before, after := cmp.Or(field.Before, unset).String(), cmp.Or(field.After, unset).String(); {
+	before := cmp.Or(field.Before, unset).String()
+	after := cmp.Or(field.After, unset).String()
+	switch {
 	case op == actions.Added:
 		return after
 	case op == actions.Removed:
@@ -52,8 +65,7 @@ func changeCause(change diff.Difference) string {
 		for i, source := range change.Sources {
 			names[i] = source.String()
 		}
-		verb := map[actions.Op]string{actions.Added: "set by ", actions.Changed: "changed by ", actions.Removed: "was set by "}[change.Op]
-		parts = append(parts, verb+lists.FewNames(names))
+		parts = append(parts, causeVerbs[change.Op]+lists.FewNames(names))
 	}
 	if len(change.Actions) > 0 {
 		needs := fmt.Sprintf("needs %s", plan.Step{Actions: change.Actions})

@@ -19,16 +19,13 @@ import (
 type clusterFlags struct{ kube.Target }
 
 func (c *clusterFlags) bind(command *cobra.Command) {
-	command.Flags().StringVar(&c.Kubeconfig, "kubeconfig", "", "kubeconfig file (default $KUBECONFIG, then ~/.kube/config)")
-	command.Flags().StringVar(&c.Context, "context", "", "kubeconfig context")
-	completeFlag(command, "context", func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+	flags := command.Flags()
+	flags.StringVar(&c.Kubeconfig, "kubeconfig", "", "kubeconfig file (default $KUBECONFIG, then ~/.kube/config)")
+	flags.StringVar(&c.Context, "context", "", "kubeconfig context")
+	completeFlag(command, "context", func(*cobra.Command, []string, string) ([]string, directive) {
 		config, _ := c.Loader().RawConfig() // a broken kubeconfig completes nothing
 		return slices.Sorted(maps.Keys(config.Contexts)), cobra.ShellCompDirectiveNoFileComp
 	})
-}
-
-func completeFlag(command *cobra.Command, flag string, complete cobra.CompletionFunc) {
-	cobra.CheckErr(command.RegisterFlagCompletionFunc(flag, complete)) // fails only on a misspelt flag
 }
 
 // connect returns a client that repeats each of its warnings at most once a minute.

@@ -14,7 +14,6 @@ import (
 	"github.com/laminate-project/laminate/pkg/base/lists"
 	"github.com/laminate-project/laminate/pkg/cli/kube"
 	"github.com/laminate-project/laminate/pkg/input/finding"
-	"github.com/laminate-project/laminate/pkg/report/dryrun"
 	"github.com/laminate-project/laminate/pkg/report/explain"
 	"github.com/laminate-project/laminate/pkg/report/status"
 )
@@ -57,32 +56,32 @@ The exit code is 1 if no object sets it.`,
 
 func (o *explainOptions) survey(ctx context.Context, streams Streams) (*status.Survey, error) {
 	if !o.files.given(nil) {
-		_, s, err := o.cluster.survey(ctx, streams.Err, kube.ObjectsOnly)
-		return s, err
+		_, survey, err := o.cluster.survey(ctx, streams.Err, kube.ObjectsOnly)
+		return survey, err
 	}
 	set, err := o.files.load(nil)
 	if err != nil {
 		return nil, err
 	}
-	if printProblems(streams.Err, set.Problems) {
-		return nil, exitCode(1)
+	if err := checkProblems(streams.Err, set.Problems); err != nil {
+		return nil, err
 	}
-	return status.New(status.Cluster{Objects: dryrun.Store(append(manifestsOf(set), defaultPoolsBeside(set)...))}, nil), nil
+	return surveyOffline(withDefaultPools(set)), nil
 }
 
 func (o *explainOptions) run(ctx context.Context, streams Streams, pool, query string) error {
-	s, err := o.survey(ctx, streams)
+	survey, err := o.survey(ctx, streams)
 	if err != nil {
 		return err
 	}
-	answer, err := s.Explain(pool, query, o.secrets)
+	answer, err := survey.Explain(pool, query, o.secrets)
 	if err != nil {
 		return err
 	}
 	if o.output.structured() {
 		err = o.output.print(streams.Out, answer)
 	} else {
-		err = explanation(answer, query).print(streams.Out)
+		err = explanationPage(answer, query).print(streams.Out)
 	}
 	if err == nil && query != "" && len(answer.Settings) == 0 {
 		return exitCode(1)
@@ -90,19 +89,24 @@ func (o *explainOptions) run(ctx context.Context, streams Streams, pool, query s
 	return err
 }
 
-func (o *explainOptions) complete(command *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+func (o *explainOptions) complete(command *cobra.Command, args []string, typed string) ([]string, directive) {
 	if len(args) == 0 && !o.files.given(nil) {
 		return o.cluster.completePool(command, args, typed)
 	}
 	ctx, cancel := context.WithTimeout(command.Context(), completionTimeout)
 	defer cancel()
+	survey, err := o.survey(ctx, Streams{Err: io.Discard})
+	if err != nil {
+		return startingWith(typed, nil)
+	}
 	var words []string
-	if s, err := o.survey(ctx, Streams{Err: io.Discard}); err == nil && len(args) == 0 {
-		for _, pool := range s.Snapshot.Pools {
+	switch len(args) {
+	case 0:
+		for _, pool := range survey.Snapshot.Pools {
 			words = append(words, pool.Object.Name)
 		}
-	} else if err == nil && len(args) == 1 {
-		answer, _ := s.Explain(args[0], "", explain.HideSecrets) // an error completes nothing
+	case 1:
+		answer, _ := survey.Explain(args[0], "", explain.HideSecrets) // an error completes nothing
 		for _, entry := range answer.Settings {
 			words = append(words, printable(cmp.Or(entry.Name, "kernelArguments")))
 		}
@@ -110,7 +114,7 @@ func (o *explainOptions) complete(command *cobra.Command, args []string, typed s
 	return startingWith(typed, slices.Compact(words))
 }
 
-func explanation(answer status.Explanation, query string) (p page) {
+func explanationPage(answer status.Explanation, query string) (p page) {
 	switch {
 	case len(answer.Settings) == 0 && query != "":
 		p.add(plain.of("No object sets %s in pool %s, so the nodes keep their own.", query, answer.Pool))
@@ -123,10 +127,10 @@ func explanation(answer status.Explanation, query string) (p page) {
 			p.entry(entry)
 		}
 	}
-	for i, note := range answer.Notes {
-		if i == 0 {
-			p.gap()
-		}
+	if len(answer.Notes) > 0 {
+		p.gap()
+	}
+	for _, note := range answer.Notes {
 		p.add(yellow.of("Note: "), span{text: note})
 	}
 	return p
@@ -138,11 +142,12 @@ const maxCell = 40
 // brief gives a value in a few words.
 func brief(value explain.Value) string {
 	text := value.String()
-	switch lines := strings.Count(strings.TrimSuffix(text, "\n"), "\n"); {
+	switch {
 	case value.Omitted != "":
 		return text
-	case lines > 0 || strings.HasSuffix(text, "\n"):
-		return "(" + count(lines+1, "line") + ")"
+	case strings.Contains(text, "\n"):
+		lines := strings.Count(strings.TrimSuffix(text, "\n"), "\n") + 1
+		return "(" + count(lines, "line") + ")"
 	case utf8.RuneCountInString(text) > maxCell:
 		return fmt.Sprintf("%.*s...", maxCell-3, text)
 	default:
@@ -157,10 +162,16 @@ func (p *page) overview(entries []*explain.Entry) {
 		listed := map[finding.Object]bool{}
 		for _, lost := range entry.Lost {
 			if entry.Overrides(lost) && !listed[lost.Source] {
-				losers, listed[lost.Source] = append(losers, lost.Source.String()), true
+				losers = append(losers, lost.Source.String())
+				listed[lost.Source] = true
 			}
 		}
-		rows = append(rows, line{{plain, entry.Setting.String()}, {plain, brief(entry.Value)}, {green, entry.Source.String()}, {yellow, lists.FewNames(losers)}})
+		rows = append(rows, line{
+			{plain, entry.Setting.String()},
+			{plain, brief(entry.Value)},
+			{green, entry.Source.String()},
+			{yellow, lists.FewNames(losers)},
+		})
 	}
 	p.table("", rows)
 }
@@ -168,8 +179,8 @@ func (p *page) overview(entries []*explain.Entry) {
 func (p *page) entry(entry *explain.Entry) {
 	p.gap()
 	text := entry.Value.String()
-	isText := strings.Contains(text, "\n")
-	if isText {
+	isMultiline := strings.Contains(text, "\n")
+	if isMultiline {
 		p.add(span{bold, entry.Setting.String()})
 	} else {
 		p.add(bold.of("%s = %s", entry.Setting, text))
@@ -182,18 +193,23 @@ func (p *page) entry(entry *explain.Entry) {
 		} else if lost.Source == entry.Source {
 			continue
 		}
-		rows = append(rows, line{verb, {plain, lost.Source.String()}, {plain, brief(lost.Value)}, {faint, whereabouts(lost, entry)}})
+		rows = append(rows, line{
+			verb,
+			{plain, lost.Source.String()},
+			{plain, brief(lost.Value)},
+			{faint, whereabouts(lost, entry)},
+		})
 	}
 	p.table("  ", rows)
-	if isText {
+	if isMultiline {
 		for text := range strings.Lines(text) {
 			p.add(faint.of("  | "), span{text: strings.TrimSuffix(text, "\n")})
 		}
 	}
 }
 
-// whereabouts says what is not plain from a claim's source: its layer, whose name gives
-// its priority, or that it is for another setting or file than expected.
+// whereabouts says what the name of a claim's source does not: the layer, whose name gives
+// the priority, or that the claim is for another setting or file than expected.
 func whereabouts(claim explain.Claim, entry *explain.Entry) string {
 	var parts []string
 	if claim.Item != entry.Item || claim.Part != entry.Part {

@@ -12,6 +12,7 @@ import (
 	"github.com/laminate-project/laminate/pkg/input/finding"
 	"github.com/laminate-project/laminate/pkg/input/typecheck"
 	"github.com/laminate-project/laminate/pkg/report/dryrun"
+	"github.com/laminate-project/laminate/pkg/report/status"
 	"github.com/laminate-project/laminate/templates"
 )
 
@@ -61,8 +62,18 @@ func defaultPoolsBeside(set *manifest.Set) (manifests []dryrun.Manifest) {
 	return manifests
 }
 
-// settleOffline evaluates manifests on their own, with each default pool that they do not define.
-func settleOffline(set *manifest.Set) (*evaluate.Snapshot, finding.List) {
+// withDefaultPools returns a set's objects, and the default pools that the set does not define.
+func withDefaultPools(set *manifest.Set) []dryrun.Manifest {
+	return append(manifestsOf(set), defaultPoolsBeside(set)...)
+}
+
+// surveyOffline surveys the cluster that the manifests alone would make.
+func surveyOffline(manifests []dryrun.Manifest) *status.Survey {
+	return status.New(status.Cluster{Objects: dryrun.Store(manifests)}, nil)
+}
+
+// evaluateOffline evaluates manifests on their own, with each default pool that they do not define.
+func evaluateOffline(set *manifest.Set) (snapshot *evaluate.Snapshot, strays finding.List) {
 	objects := set.Objects
 	for _, pool := range defaultPoolsBeside(set) {
 		objects = objects.With(pool.Object)
@@ -74,10 +85,17 @@ func hasError(problems []manifest.Problem) bool {
 	return slices.ContainsFunc(problems, func(problem manifest.Problem) bool { return !problem.Warning })
 }
 
-// printProblems reports whether any of them is an error.
-func printProblems(out io.Writer, problems []manifest.Problem) (failed bool) {
+func printProblems(out io.Writer, problems []manifest.Problem) {
 	for _, problem := range problems {
 		printLine(out, "%s", problem)
 	}
-	return hasError(problems)
+}
+
+// checkProblems prints problems, and ends the command with exit code 1 if any is an error.
+func checkProblems(out io.Writer, problems []manifest.Problem) error {
+	printProblems(out, problems)
+	if hasError(problems) {
+		return exitCode(1)
+	}
+	return nil
 }

@@ -1,20 +1,13 @@
 package cli
 
 import (
-	"cmp"
-	"context"
-	"fmt"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
 	"github.com/laminate-project/laminate/pkg/cli/kube"
-	"github.com/laminate-project/laminate/pkg/report/diff"
-	"github.com/laminate-project/laminate/pkg/report/explain"
-	"github.com/laminate-project/laminate/pkg/report/plan"
 	"github.com/laminate-project/laminate/pkg/report/status"
 )
 
@@ -28,23 +21,22 @@ func historyCommand(streams Streams) *cobra.Command {
 		Args:              arguments(1, 1),
 		ValidArgsFunction: cluster.completePool,
 		RunE: func(command *cobra.Command, args []string) error {
-			_, s, err := cluster.survey(command.Context(), streams.Err, kube.WithNodes)
+			_, survey, err := cluster.survey(command.Context(), streams.Err, kube.WithNodes)
 			if err != nil {
 				return err
 			}
-			pool, err := s.Pool(args[0])
+			pool, err := survey.Pool(args[0])
 			if err != nil {
 				return err
 			}
-			revisions := s.History(pool)
-			switch err := s.Err(); {
-			case err != nil:
+			revisions := survey.History(pool)
+			if err := survey.Err(); err != nil {
 				return err
-			case output.structured():
+			}
+			if output.structured() {
 				return output.print(streams.Out, map[string]any{"pool": args[0], "configs": revisions})
-			default:
-				return historyPage(revisions, pool.Object).print(streams.Out)
 			}
+			return historyPage(revisions, pool.Object).print(streams.Out)
 		},
 	}
 	cluster.bind(command)
@@ -55,10 +47,11 @@ func historyCommand(streams Streams) *cobra.Command {
 func historyPage(revisions []status.Revision, pool *mcv1.MachineConfigPool) (p page) {
 	rows := []line{heading("CONFIG", "ROLLED OUT", "NODES", "NOTE")}
 	for _, revision := range revisions {
-		when, note := "never", span{}
+		when := "never"
 		if revision.RolledOut != "" {
 			when = revision.RolledOut.Time().UTC().Format(time.RFC3339)
 		}
+		var note span
 		switch {
 		case revision.Target && pool.Pin() != "":
 			note = span{yellow, "target, pinned"}
@@ -72,99 +65,5 @@ func historyPage(revisions []status.Revision, pool *mcv1.MachineConfigPool) (p p
 		rows = append(rows, line{{plain, revision.Name}, {plain, when}, {plain, strconv.Itoa(revision.Nodes)}, note})
 	}
 	p.table("", rows)
-	return p
-}
-
-type diffOptions struct {
-	cluster clusterFlags
-	output  outputFlag
-	secrets explain.Secrets
-}
-
-type diffResult struct {
-	From    string            `json:"from"`
-	To      string            `json:"to"`
-	Changes []diff.Difference `json:"changes"`
-	Step    plan.Step         `json:"step"`
-}
-
-func diffCommand(streams Streams) *cobra.Command {
-	var o diffOptions
-	command := &cobra.Command{
-		Use:   "diff A [B]",
-		Short: "Compare two rendered configs",
-		Long: `Compare two rendered configs of the cluster. Each is a name, the start of a name or hash, or a
-pool, which stands for its target. With only a pool, it shows that pool's last change.
-
-The exit code is 0 if they are the same, 1 if they differ, and 2 on an error.`,
-		Example: `  laminate diff worker
-  laminate diff 3f2a91 worker
-  laminate diff worker infra`,
-		Args:        arguments(1, 2),
-		Annotations: map[string]string{likeDiff: ""},
-		ValidArgsFunction: func(command *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
-			return startingWith(typed, append(o.cluster.names(command, mcv1.KindMachineConfigPool), o.cluster.renderedNames(command, "")...))
-		},
-		RunE: func(command *cobra.Command, args []string) error { return o.run(command.Context(), streams, args) },
-	}
-	o.cluster.bind(command)
-	o.output.bind(command, formatText, formatJSON, formatYAML)
-	bindSecrets(command, &o.secrets)
-	return command
-}
-
-func (o *diffOptions) run(ctx context.Context, streams Streams, args []string) error {
-	_, s, err := o.cluster.survey(ctx, streams.Err, kube.ObjectsOnly)
-	if err != nil {
-		return err
-	}
-	result := diffResult{Changes: []diff.Difference{}}
-	if result.From, result.To, err = diffSides(s, args); err != nil {
-		return err
-	}
-	from, fromErr := s.Open(result.From)
-	to, toErr := s.Open(result.To)
-	if err := cmp.Or(s.Err(), fromErr, toErr); err != nil {
-		return err
-	}
-	result.Changes, result.Step = append(result.Changes, diff.Configs(from, to, o.secrets)...), plan.NewStep(from, to)
-	if o.output.structured() {
-		err = o.output.print(streams.Out, result)
-	} else {
-		err = diffPage(result).print(streams.Out)
-	}
-	if err == nil && len(result.Changes) > 0 {
-		return exitCode(1)
-	}
-	return err
-}
-
-func diffSides(s *status.Survey, args []string) (from, to string, err error) {
-	if len(args) == 2 {
-		from, fromErr := s.Resolve(args[0], "")
-		to, toErr := s.Resolve(args[1], "")
-		return from, to, cmp.Or(fromErr, toErr)
-	}
-	if strings.HasPrefix(args[0], "rendered-") {
-		return "", "", fmt.Errorf("name a second config or pool to compare %s with", args[0])
-	}
-	pool, err := s.Pool(args[0])
-	if err != nil {
-		return "", "", err
-	}
-	from, err = previous(s, pool)
-	return from, s.Goal(pool), err
-}
-
-func diffPage(result diffResult) (p page) {
-	p.table("", []line{{{faint, "from"}, {plain, result.From}}, {{faint, "to"}, {plain, result.To}}})
-	p.gap()
-	if len(result.Changes) == 0 {
-		p.add(bold.of("No differences."))
-		return p
-	}
-	p.changes("", result.Changes)
-	p.gap()
-	p.add(bold.of("On each node: "), span{disruptionStyles[result.Step.Disruption], result.Step.String()})
 	return p
 }

@@ -7,7 +7,6 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
 
@@ -35,7 +34,7 @@ type outputFlag struct {
 func (o *outputFlag) bind(command *cobra.Command, formats ...string) {
 	o.format, o.formats = formats[0], formats
 	command.Flags().VarP(o, "output", "o", "one of "+strings.Join(formats, ", "))
-	completeFlag(command, "output", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
+	completeFlag(command, "output", oneOf(formats...))
 }
 
 func (o *outputFlag) String() string { return o.format }
@@ -59,9 +58,10 @@ func (o *outputFlag) print(out io.Writer, value any) error {
 		encode = safeYAML
 	}
 	text, err := encode(value)
-	if err == nil {
-		_, err = out.Write(text)
+	if err != nil {
+		return err
 	}
+	_, err = out.Write(text)
 	return err
 }
 
@@ -71,13 +71,10 @@ func indentedJSON(value any) ([]byte, error) {
 	encoder := json.NewEncoder(&buffer)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
-	err := encoder.Encode(value)
-	return escapeRunes(buffer.Bytes(), func(text []byte, r rune) []byte {
-		for _, unit := range utf16.AppendRune(nil, r) {
-			text = fmt.Appendf(text, `\u%04x`, unit)
-		}
-		return text
-	}), err
+	if err := encoder.Encode(value); err != nil {
+		return nil, err
+	}
+	return escapeForTerminal(buffer.Bytes()), nil
 }
 
 // safeYAML gives JSON, which is YAML too, in the rare case that the YAML encoder
@@ -90,18 +87,19 @@ func safeYAML(value any) ([]byte, error) {
 	return text, nil
 }
 
-func steersTerminal(r rune) bool {
-	return (r < ' ' || r > '~') && r != '\n' && r != '\t' && !unicode.IsGraphic(r)
-}
-
-func escapeRunes(text []byte, escape func([]byte, rune) []byte) []byte {
-	var result []byte
+// escapeForTerminal writes each character that steers a terminal as JSON's \uXXXX.
+func escapeForTerminal(text []byte) []byte {
+	var escaped []byte
 	for {
 		i := bytes.IndexFunc(text, steersTerminal)
 		if i < 0 {
-			return append(result, text...)
+			return append(escaped, text...)
 		}
+		escaped = append(escaped, text[:i]...)
 		r, size := utf8.DecodeRune(text[i:])
-		result, text = escape(append(result, text[:i]...), r), text[i+size:]
+		for _, unit := range utf16.AppendRune(nil, r) {
+			escaped = fmt.Appendf(escaped, `\u%04x`, unit)
+		}
+		text = text[i+size:]
 	}
 }

@@ -42,10 +42,16 @@ type planResult struct {
 
 func newPlanResult(report *plan.Report, problems []manifest.Problem) planResult {
 	if hasError(problems) {
-		// What the rest would do is no guide to what the corrected files will.
-		return planResult{Report: &plan.Report{Objects: []dryrun.ObjectChange{}, Pools: []plan.Pool{}}, Problems: problems}
+		// What the valid files would do is no guide to what the corrected files will do.
+		empty := &plan.Report{Objects: []dryrun.ObjectChange{}, Pools: []plan.Pool{}}
+		return planResult{Report: empty, Problems: problems}
 	}
-	return planResult{Changed: len(report.Objects) > 0, TouchesNodes: report.TouchesNodes(), Report: report, Problems: problems}
+	return planResult{
+		Changed:      len(report.Objects) > 0,
+		TouchesNodes: report.TouchesNodes(),
+		Report:       report,
+		Problems:     problems,
+	}
 }
 
 func planCommand(streams Streams) *cobra.Command {
@@ -64,14 +70,17 @@ The exit code is 0 if no object changes, 1 if one does, and 2 on an error.`,
 		Example: `  laminate plan -f nodes/
   laminate plan --delete kubeletconfig/dense
   laminate plan --from ../main/nodes/ -f nodes/ -o markdown`,
-		Annotations: map[string]string{likeDiff: ""},
-		RunE:        func(command *cobra.Command, args []string) error { return o.run(command.Context(), streams, args) },
+		Annotations: map[string]string{exitsLikeDiff: ""},
+		RunE: func(command *cobra.Command, args []string) error {
+			return o.run(command.Context(), streams, args)
+		},
 	}
 	o.files.bind(command, streams)
 	o.cluster.bind(command)
 	o.output.bind(command, formatText, formatMarkdown, formatJSON, formatYAML)
 	bindSecrets(command, &o.secrets)
-	command.Flags().StringSliceVar(&o.from, "from", nil, "manifests to compare with in place of a cluster; with -k, a kustomization")
+	command.Flags().StringSliceVar(&o.from, "from", nil,
+		"manifests to compare with in place of a cluster; with -k, a kustomization")
 	command.Flags().StringSliceVar(&o.deletions, "delete", nil, "object to delete, as KIND/NAME")
 	completeFlag(command, "delete", o.cluster.completeObject)
 	return command
@@ -116,7 +125,8 @@ func (o *planOptions) run(ctx context.Context, streams Streams, args []string) e
 	return nil
 }
 
-// loadFrom stands the old manifests in for a cluster, and has the request delete what the new ones lack.
+// loadFrom stands the manifests of --from in for a cluster, and has the request delete
+// whatever set, the new manifests, lacks.
 func (o *planOptions) loadFrom(streams Streams, set *manifest.Set, request *dryrun.Request) (*status.Survey, error) {
 	sources := manifest.Sources{Paths: o.from, Recursive: o.files.Recursive, Stdin: streams.In}
 	switch kustomized := o.files.Kustomization != ""; {
@@ -137,19 +147,20 @@ func (o *planOptions) loadFrom(streams Streams, set *manifest.Set, request *dryr
 			printLine(streams.Err, "warning: left out of --from: %s: %s", problem.Position(), problem.Finding)
 		}
 	}
-	request.Previous = append(manifestsOf(old), defaultPoolsBeside(old)...)
+	request.Previous = withDefaultPools(old)
 	if set != nil {
 		request.Manifests = append(request.Manifests, defaultPoolsBeside(set)...)
 		request.Prune = true
 	}
-	return status.New(status.Cluster{Objects: dryrun.Store(request.Previous)}, nil), nil
+	return surveyOffline(request.Previous), nil
 }
 
 func parseObjects(words []string) (objects []finding.Object, err error) {
 	for _, word := range words {
 		kind, name, _ := strings.Cut(word, "/")
 		if kindOf(kind) == "" || name == "" {
-			return nil, fmt.Errorf("%q is not KIND/NAME; the kinds are %s", word, strings.Join(slices.Sorted(maps.Keys(evaluate.ObjectKinds())), ", "))
+			kinds := slices.Sorted(maps.Keys(evaluate.ObjectKinds()))
+			return nil, fmt.Errorf("%q is not KIND/NAME; the kinds are %s", word, strings.Join(kinds, ", "))
 		}
 		objects = append(objects, finding.Object{Kind: kindOf(kind), Name: name})
 	}

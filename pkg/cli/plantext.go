@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -21,7 +20,9 @@ func printPlan(streams Streams, output outputFlag, result planResult) error {
 	case output.format == formatMarkdown:
 		_, err := io.WriteString(streams.Out, planMarkdown(result))
 		return err
-	case printProblems(streams.Err, result.Problems):
+	}
+	printProblems(streams.Err, result.Problems)
+	if hasError(result.Problems) {
 		return nil
 	}
 	var p page
@@ -31,7 +32,7 @@ func printPlan(streams Streams, output outputFlag, result planResult) error {
 	for _, pool := range result.Pools {
 		p.poolChanges(pool)
 		p.gap()
-		p.poolRollout(pool, result.Offline)
+		p.poolRollout(pool, rolloutOf(result.Report, pool))
 	}
 	p.gap()
 	p.add(span{bold, planSummary(result)})
@@ -39,22 +40,32 @@ func printPlan(streams Streams, output outputFlag, result planResult) error {
 }
 
 func poolTitle(pool plan.Pool) string {
-	return "Pool " + pool.Name + map[actions.Op]string{actions.Added: " (new)", actions.Removed: " (deleted)"}[pool.Op]
+	switch pool.Op {
+	case actions.Added:
+		return "Pool " + pool.Name + " (new)"
+	case actions.Removed:
+		return "Pool " + pool.Name + " (deleted)"
+	default:
+		return "Pool " + pool.Name
+	}
 }
 
+// configRow is the name of a rendered config, and its part in a plan.
+type configRow struct{ label, config string }
+
 // configRows names the pool's rendered configs, before and after.
-func configRows(pool plan.Pool) (rows [][2]string) {
+func configRows(pool plan.Pool) (rows []configRow) {
 	switch {
 	case pool.Op == actions.Removed || pool.To == "":
 	case pool.From == pool.To:
-		rows = append(rows, [2]string{"stays on", pool.To})
+		rows = append(rows, configRow{"stays on", pool.To})
 	case pool.From == "":
-		rows = append(rows, [2]string{"to", pool.To})
+		rows = append(rows, configRow{"to", pool.To})
 	default:
-		rows = append(rows, [2]string{"from", pool.From}, [2]string{"to", pool.To})
+		rows = append(rows, configRow{"from", pool.From}, configRow{"to", pool.To})
 	}
 	if pool.Rendered != "" && pool.Rendered != pool.To {
-		rows = append(rows, [2]string{"objects give", pool.Rendered})
+		rows = append(rows, configRow{"objects give", pool.Rendered})
 	}
 	return rows
 }
@@ -64,7 +75,7 @@ func (p *page) poolChanges(pool plan.Pool) {
 	p.add(span{bold, poolTitle(pool)})
 	var rows []line
 	for _, row := range configRows(pool) {
-		rows = append(rows, line{{faint, row[0]}, {plain, row[1]}})
+		rows = append(rows, line{{faint, row.label}, {plain, row.config}})
 	}
 	p.table("  ", rows)
 	p.gap()
@@ -76,26 +87,33 @@ func (p *page) poolChanges(pool plan.Pool) {
 }
 
 func shiftText(shift explain.Shift, quote func(string) string) string {
+	setting := quote(shift.String())
+	object := quote(shift.Object.String())
 	if shift.By == (finding.Object{}) {
-		return fmt.Sprintf("%s of %s comes back", quote(shift.String()), quote(shift.Object.String()))
+		return fmt.Sprintf("%s of %s comes back", setting, object)
 	}
-	return fmt.Sprintf("%s of %s is overridden by %s", quote(shift.String()), quote(shift.Object.String()), quote(shift.By.String()))
+	return fmt.Sprintf("%s of %s is overridden by %s", setting, object, quote(shift.By.String()))
 }
 
-var disruptionStyles = map[string]style{actions.Drain.String(): yellow, actions.Reboot.String(): red, plan.Unknown: red}
+var disruptionStyles = map[string]style{
+	actions.Drain.String():  yellow,
+	actions.Reboot.String(): red,
+	plan.Unknown:            red,
+}
 
-func (p *page) poolRollout(pool plan.Pool, offline bool) {
-	if text := rolloutText(pool, offline); text != "" {
-		p.add(plain.of("  %s", text))
+func (p *page) poolRollout(pool plan.Pool, rollout poolRollout) {
+	if rollout.heading != "" {
+		p.add(plain.of("  %s", rollout.heading))
 	}
-	for _, group := range stepGroups(pool, offline) {
-		p.add(span{text: "    "}, span{disruptionStyles[group.Disruption], group.String()}, faint.of("%s", nodesSuffix(group.nodes)))
+	for _, group := range rollout.groups {
+		step := span{disruptionStyles[group.Disruption], group.String()}
+		p.add(span{text: "    "}, step, span{faint, nodesSuffix(group.nodes)})
 	}
 	for _, note := range pool.Notes {
 		p.add(plain.of("  Note: %s", note))
 	}
 	for _, obstacle := range pool.Obstacles {
-		p.add(yellow.of("  In the way: "), plain.of("%s", obstacle.Message), faint.of("%s", nodesSuffix(obstacle.Nodes)))
+		p.add(yellow.of("  In the way: "), span{plain, obstacle.Message}, span{faint, nodesSuffix(obstacle.Nodes)})
 		if obstacle.Remedy != "" {
 			p.add(cyan.of("    -> %s", obstacle.Remedy))
 		}
@@ -109,43 +127,65 @@ func nodesSuffix(nodes []string) string {
 	return " (" + lists.FewNames(nodes) + ")"
 }
 
-// rolloutText introduces a pool's stepGroups.
-func rolloutText(pool plan.Pool, offline bool) string {
+// poolRollout is what the nodes of a pool do.
+type poolRollout struct {
+	heading string
+	groups  []stepGroup
+}
+
+// stepGroup is the nodes that take the same step.
+type stepGroup struct {
+	plan.Step
+	nodes []string
+}
+
+func rolloutOf(report *plan.Report, pool plan.Pool) poolRollout {
+	if report.Offline && pool.Step != nil {
+		return poolRollout{heading: "On each node:", groups: []stepGroup{{Step: *pool.Step}}}
+	}
+	return poolRollout{heading: nodesHeading(pool), groups: groupByStep(pool.Nodes)}
+}
+
+func nodesHeading(pool plan.Pool) string {
+	allInWaves := len(pool.Waves) > 0 && len(slices.Concat(pool.Waves...)) == len(pool.Nodes)
 	switch {
-	case offline && pool.Step != nil:
-		return "On each node:"
-	case len(pool.Waves) > 0 && len(slices.Concat(pool.Waves...)) == len(pool.Nodes):
+	case allInWaves:
 		return fmt.Sprintf("%s in %s:", count(len(pool.Nodes), "node"), count(len(pool.Waves), "wave"))
 	case len(pool.Nodes) > 0:
 		return count(len(pool.Nodes), "node") + ":"
-	case pool.Op == actions.Removed || len(pool.Notes) > 0: // some of its nodes may be leaving
+	case pool.Op == actions.Removed || len(pool.Notes) > 0: // some of the pool's nodes may be leaving
 		return ""
 	default:
 		return "No node is touched."
 	}
 }
 
-type stepGroup struct {
-	plan.Step
-	nodes []string
-}
-
-// stepGroups gathers the nodes that do the same.
-func stepGroups(pool plan.Pool, offline bool) (groups []stepGroup) {
-	if offline && pool.Step != nil {
-		return []stepGroup{{Step: *pool.Step}}
-	}
+func groupByStep(nodes []plan.Node) (groups []stepGroup) {
 	index := map[string]int{}
-	for _, node := range pool.Nodes {
-		key := node.String()
-		if _, seen := index[key]; !seen {
-			index[key], groups = len(groups), append(groups, stepGroup{Step: node.Step})
+	for _, node := range nodes {
+		step := node.Step.String()
+		i, seen := index[step]
+		if !seen {
+			i = len(groups)
+			index[step] = i
+			groups = append(groups, stepGroup{Step: node.Step})
 		}
-		groups[index[key]].nodes = append(groups[index[key]].nodes, node.Name)
+		groups[i].nodes = append(groups[i].nodes, node.Name)
 	}
 	return groups
 }
 
+// disruptionPhrases are in the order of a summary, the worst first.
+var disruptionPhrases = []struct{ disruption, phrase string }{
+	{plan.Unknown, "with unknown actions"},
+	{actions.Reboot.String(), "with a reboot"},
+	{actions.Drain.String(), "with a drain"},
+	{actions.Restart.String(), "with a service restart"},
+	{actions.Reload.String(), "with a reload"},
+	{actions.None.String(), "with no restart"},
+}
+
+// planSummary counts nodes by their disruption or, with no cluster, pools.
 func planSummary(result planResult) string {
 	objects := count(len(result.Objects), "object") + " to change"
 	switch {
@@ -154,26 +194,27 @@ func planSummary(result planResult) string {
 	case !result.TouchesNodes:
 		return objects + ". No node is touched."
 	}
-	tally, total, noun := map[string]int{}, 0, "node"
+	byDisruption := map[string]int{}
+	total := 0
 	for _, pool := range result.Pools {
-		for _, group := range stepGroups(pool, result.Offline) {
-			tally[group.Disruption] += cmp.Or(len(group.nodes), 1)
-			total += cmp.Or(len(group.nodes), 1)
+		for _, group := range rolloutOf(result.Report, pool).groups {
+			size := max(len(group.nodes), 1) // a group with no nodes stands for its pool
+			byDisruption[group.Disruption] += size
+			total += size
 		}
 	}
+	updates := count(total, "node")
 	if result.Offline {
-		noun = "pool"
+		updates = count(total, "pool")
 	}
 	var parts []string
-	for _, kind := range [][2]string{
-		{plan.Unknown, "with unknown actions"}, {actions.Reboot.String(), "with a reboot"}, {actions.Drain.String(), "with a drain"},
-		{actions.Restart.String(), "with a service restart"}, {actions.Reload.String(), "with a reload"}, {actions.None.String(), "with no restart"},
-	} {
-		if n := tally[kind[0]]; n == total {
-			return fmt.Sprintf("%s. %s to update, %s.", objects, count(total, noun), kind[1])
-		} else if n > 0 {
-			parts = append(parts, fmt.Sprint(n, " ", kind[1]))
+	for _, entry := range disruptionPhrases {
+		switch number := byDisruption[entry.disruption]; {
+		case number == total:
+			return fmt.Sprintf("%s. %s to update, %s.", objects, updates, entry.phrase)
+		case number > 0:
+			parts = append(parts, fmt.Sprintf("%d %s", number, entry.phrase))
 		}
 	}
-	return fmt.Sprintf("%s. %s to update: %s.", objects, count(total, noun), strings.Join(parts, ", "))
+	return fmt.Sprintf("%s. %s to update: %s.", objects, updates, strings.Join(parts, ", "))
 }

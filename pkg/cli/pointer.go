@@ -13,10 +13,14 @@ import (
 	"github.com/laminate-project/laminate/pkg/cli/setup"
 )
 
+type pointerOptions struct {
+	setup.PointerOptions
+	cluster   clusterFlags
+	tokenFile string
+}
+
 func pointerCommand(streams Streams) *cobra.Command {
-	var cluster clusterFlags
-	var options setup.PointerOptions
-	var tokenFile string
+	var o pointerOptions
 	command := &cobra.Command{
 		Use:   "pointer POOL",
 		Short: "Print the Ignition config that a new machine boots with",
@@ -27,35 +31,41 @@ Unless you bring a token, a new one is made whose only right is to get this pool
   laminate pointer worker --duration 2160h > worker.ign
   kubeadm token create | laminate pointer worker --token-file -`,
 		Args: arguments(1, 1),
-		RunE: func(command *cobra.Command, args []string) (err error) {
-			if options.Duration < 10*time.Minute {
-				return errors.New("--duration must be at least 10m")
-			}
-			if command.Flags().Changed("token-file") {
-				if options.Token, err = readToken(tokenFile, streams.In); err != nil {
-					return err
-				}
-			}
-			connection, err := cluster.connectForSetup(streams.Err)
-			if err != nil {
-				return err
-			}
-			pointer, err := connection.Pointer(command.Context(), args[0], options)
-			if err != nil {
-				return err
-			}
-			text, err := indentedJSON(pointer)
-			if err == nil {
-				_, err = streams.Out.Write(text)
-			}
-			return err
-		},
+		RunE: func(command *cobra.Command, args []string) error { return o.run(command, streams, args[0]) },
 	}
-	command.Flags().DurationVar(&options.Duration, "duration", 24*time.Hour, "how long the new token lasts; the API server may shorten it")
-	command.Flags().StringVar(&tokenFile, "token-file", "", "take the token from this file, or - for standard input, and change nothing in the cluster")
+	flags := command.Flags()
+	flags.DurationVar(&o.Duration, "duration", 24*time.Hour,
+		"how long the new token lasts; the API server may shorten it")
+	flags.StringVar(&o.tokenFile, "token-file", "",
+		"take the token from this file, or - for standard input, and change nothing in the cluster")
 	command.MarkFlagsMutuallyExclusive("duration", "token-file")
-	cluster.bind(command)
+	o.cluster.bind(command)
 	return command
+}
+
+func (o *pointerOptions) run(command *cobra.Command, streams Streams, pool string) (err error) {
+	if o.Duration < 10*time.Minute {
+		return errors.New("--duration must be at least 10m")
+	}
+	if command.Flags().Changed("token-file") {
+		if o.Token, err = readToken(o.tokenFile, streams.In); err != nil {
+			return err
+		}
+	}
+	cluster, err := o.cluster.connectForSetup(streams.Err)
+	if err != nil {
+		return err
+	}
+	pointer, err := cluster.Pointer(command.Context(), pool, o.PointerOptions)
+	if err != nil {
+		return err
+	}
+	text, err := indentedJSON(pointer)
+	if err != nil {
+		return err
+	}
+	_, err = streams.Out.Write(text)
+	return err
 }
 
 func readToken(path string, stdin io.Reader) (string, error) {

@@ -25,7 +25,7 @@ type renderOptions struct {
 var extensions = map[string]string{formatYAML: ".yaml", formatJSON: ".json", formatIgnition: ".ign"}
 
 func renderCommand(streams Streams) *cobra.Command {
-	var options renderOptions
+	var o renderOptions
 	command := &cobra.Command{
 		Use:   "render -f PATH...",
 		Short: "Print each pool's rendered config, with no cluster",
@@ -33,12 +33,12 @@ func renderCommand(streams Streams) *cobra.Command {
 makes from the same objects. The pools master and worker exist unless the manifests define them.`,
 		Example: `  laminate render -f nodes/ --pool worker
   laminate render -k overlays/production -o ignition --output-dir out/`,
-		RunE: func(_ *cobra.Command, args []string) error { return options.run(streams, args) },
+		RunE: func(_ *cobra.Command, args []string) error { return o.run(streams, args) },
 	}
-	options.files.bind(command, streams)
-	command.Flags().StringVar(&options.pool, "pool", "", "render only this pool")
-	options.output.bind(command, formatYAML, formatJSON, formatIgnition)
-	command.Flags().StringVar(&options.directory, "output-dir", "", "write one file per pool into this directory")
+	o.files.bind(command, streams)
+	command.Flags().StringVar(&o.pool, "pool", "", "render only this pool")
+	o.output.bind(command, formatYAML, formatJSON, formatIgnition)
+	command.Flags().StringVar(&o.directory, "output-dir", "", "write one file per pool into this directory")
 	return command
 }
 
@@ -50,26 +50,35 @@ func (o *renderOptions) run(streams Streams, args []string) error {
 	if err != nil {
 		return err
 	}
-	snapshot, findings := settleOffline(set)
+	snapshot, findings := evaluateOffline(set)
 	pools := snapshot.Pools
 	if o.pool == "" {
 		findings = append(findings, snapshot.Findings()...)
-	} else if pool := snapshot.Pool(o.pool); pool != nil {
-		pools, findings = []*evaluate.Pool{pool}, append(findings, snapshot.PoolFindings(pool)...)
 	} else {
-		printProblems(streams.Err, set.Problems)
-		return status.UnknownPool(o.pool, snapshot.Objects.Pools)
+		pool := snapshot.Pool(o.pool)
+		if pool == nil {
+			printProblems(streams.Err, set.Problems)
+			return status.UnknownPool(o.pool, snapshot.Objects.Pools)
+		}
+		pools = []*evaluate.Pool{pool}
+		findings = append(findings, snapshot.PoolFindings(pool)...)
 	}
-	if printProblems(streams.Err, set.Report(findings)) {
-		return exitCode(1)
+	if err := checkProblems(streams.Err, set.Report(findings)); err != nil {
+		return err
 	}
 	if o.directory != "" {
 		return o.writeFiles(streams, pools)
 	}
-	text, err := o.encode(pools, o.pool != "")
-	if err == nil {
-		_, err = streams.Out.Write(text)
+	var text []byte
+	if o.pool == "" {
+		text, err = o.encodeAll(pools)
+	} else {
+		text, err = o.encodeOne(pools[0])
 	}
+	if err != nil {
+		return err
+	}
+	_, err = streams.Out.Write(text)
 	return err
 }
 
@@ -79,7 +88,7 @@ func (o *renderOptions) writeFiles(streams Streams, pools []*evaluate.Pool) erro
 		return err
 	}
 	for _, pool := range pools {
-		text, err := o.encode([]*evaluate.Pool{pool}, true)
+		text, err := o.encodeOne(pool)
 		if err != nil {
 			return err
 		}
@@ -92,25 +101,34 @@ func (o *renderOptions) writeFiles(streams Streams, pools []*evaluate.Pool) erro
 	return nil
 }
 
-// encode gives JSON as a List unless single is set.
-func (o *renderOptions) encode(pools []*evaluate.Pool, single bool) ([]byte, error) {
+func (o *renderOptions) encodeOne(pool *evaluate.Pool) ([]byte, error) {
+	switch o.output.format {
+	case formatIgnition:
+		return indentedJSON(pool.Rendered().Spec.Config)
+	case formatJSON:
+		return indentedJSON(pool.Rendered())
+	default:
+		return safeYAML(pool.Rendered())
+	}
+}
+
+// encodeAll gives JSON as a List, and YAML as one document for each pool.
+func (o *renderOptions) encodeAll(pools []*evaluate.Pool) ([]byte, error) {
 	objects := make([]any, len(pools))
 	for i, pool := range pools {
 		objects[i] = pool.Rendered()
 	}
-	switch {
-	case o.output.format == formatIgnition:
-		return indentedJSON(pools[0].Rendered().Spec.Config)
-	case o.output.format == formatJSON && single:
-		return indentedJSON(objects[0])
-	case o.output.format == formatJSON:
+	if o.output.format == formatJSON {
 		return indentedJSON(map[string]any{"apiVersion": "v1", "kind": "List", "items": objects})
 	}
 	documents := make([][]byte, len(objects))
 	var encoding errgroup.Group
 	encoding.SetLimit(runtime.GOMAXPROCS(0))
 	for i, object := range objects {
-		encoding.Go(func() (err error) { documents[i], err = safeYAML(object); return err })
+		encoding.Go(func() (err error) {
+			documents[i], err = safeYAML(object)
+			return err
+		})
 	}
 	err := encoding.Wait()
 	return bytes.Join(documents, []byte("---\n")), err

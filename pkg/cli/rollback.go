@@ -44,7 +44,9 @@ change to them reaches the pool until you remove it with --clear.`,
   laminate rollback worker --clear`,
 		Args:              arguments(1, 1),
 		ValidArgsFunction: o.cluster.completePool,
-		RunE:              func(command *cobra.Command, args []string) error { return o.run(command.Context(), streams, args[0]) },
+		RunE: func(command *cobra.Command, args []string) error {
+			return o.run(command.Context(), streams, args[0])
+		},
 	}
 	o.cluster.bind(command)
 	o.output.bind(command, formatText, formatJSON, formatYAML)
@@ -59,85 +61,93 @@ change to them reaches the pool until you remove it with --clear.`,
 		}
 		return nil
 	}
-	completeFlag(command, "to", func(command *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+	completeFlag(command, "to", func(command *cobra.Command, args []string, typed string) ([]string, directive) {
 		return startingWith(typed, o.cluster.renderedNames(command, cmp.Or(args...)))
 	})
 	return command
 }
 
-func previous(s *status.Survey, pool *evaluate.Pool) (string, error) {
-	if name := s.Previous(pool); name != "" {
+func previousConfig(survey *status.Survey, pool *evaluate.Pool) (string, error) {
+	if name := survey.Previous(pool); name != "" {
 		return name, nil
 	}
-	return "", fmt.Errorf("pool %[1]s has no earlier config that all its nodes ran; name one from laminate history %[1]s", pool.Object.Name)
+	const format = "pool %[1]s has no earlier config that all its nodes ran; name one from laminate history %[1]s"
+	return "", fmt.Errorf(format, pool.Object.Name)
 }
 
 // pin returns the annotation's new value, which is nil for --clear.
-func (o *rollbackOptions) pin(s *status.Survey, pool *evaluate.Pool) (*string, error) {
+func (o *rollbackOptions) pin(survey *status.Survey, pool *evaluate.Pool) (*string, error) {
 	if o.clear {
 		return nil, nil
 	}
-	name, err := previous(s, pool)
+	name, err := previousConfig(survey, pool)
 	if o.to != "" {
-		name, err = s.Resolve(o.to, pool.Object.Name)
+		name, err = survey.Resolve(o.to, pool.Object.Name)
 	}
-	if err == nil {
-		_, err = s.Open(name)
+	if err != nil {
+		return nil, err
 	}
-	return &name, err
+	if _, err := survey.Open(name); err != nil {
+		return nil, err
+	}
+	return &name, nil
 }
 
 func (o *rollbackOptions) run(ctx context.Context, streams Streams, name string) error {
-	client, s, err := o.cluster.survey(ctx, streams.Err, kube.WithNodes)
+	client, survey, err := o.cluster.survey(ctx, streams.Err, kube.WithNodes)
 	if err != nil {
 		return err
 	}
-	pool, err := s.Pool(name)
+	pool, err := survey.Pool(name)
 	if err != nil {
 		return err
 	}
-	pin, err := o.pin(s, pool)
+	pin, err := o.pin(survey, pool)
 	if err != nil {
 		return err
 	}
 	pinned := pool.Object.DeepCopy()
-	if delete(pinned.Annotations, mcv1.PinAnnotation); pin != nil {
+	delete(pinned.Annotations, mcv1.PinAnnotation)
+	if pin != nil {
 		metav1.SetMetaDataAnnotation(&pinned.ObjectMeta, mcv1.PinAnnotation, *pin)
 	}
 	var changes []dryrun.ObjectChange
 	if pinned.Annotations[mcv1.PinAnnotation] != pool.Object.Annotations[mcv1.PinAnnotation] {
 		changes = []dryrun.ObjectChange{{Object: pool.Source(), Op: actions.Changed}}
 	}
-	report, err := plan.Compare(s, s.Snapshot.Objects.With(pinned), changes, o.secrets)
-	if err == nil && !o.dryRun && len(changes) > 0 {
-		err = client.Annotate(ctx, pool.Source(), kube.Annotations{mcv1.PinAnnotation: pin})
-	}
-	switch {
-	case err != nil:
+	report, err := plan.Compare(survey, survey.Snapshot.Objects.With(pinned), changes, o.secrets)
+	if err != nil {
 		return err
-	case o.output.structured():
-		return o.output.print(streams.Out, newPlanResult(report, nil))
-	default:
-		return o.page(report, pinned).print(streams.Out)
 	}
+	if len(changes) > 0 && !o.dryRun {
+		if err := client.Annotate(ctx, pool.Source(), kube.Annotations{mcv1.PinAnnotation: pin}); err != nil {
+			return err
+		}
+	}
+	if o.output.structured() {
+		return o.output.print(streams.Out, newPlanResult(report, nil))
+	}
+	return o.page(report, pinned).print(streams.Out)
 }
 
 func (o *rollbackOptions) page(report *plan.Report, pool *mcv1.MachineConfigPool) (p page) {
+	isThePin := func(obstacle plan.Obstacle) bool { return obstacle.Code == rollout.ReasonPinned }
 	for _, changed := range report.Pools {
-		if changed.Name == pool.Name {
-			changed.Obstacles = slices.DeleteFunc(changed.Obstacles, func(o plan.Obstacle) bool { return o.Code == rollout.ReasonPinned })
-			p.poolChanges(changed)
-			p.gap()
-			p.poolRollout(changed, false)
-			p.gap()
+		if changed.Name != pool.Name {
+			continue
 		}
+		changed.Obstacles = slices.DeleteFunc(changed.Obstacles, isThePin) // the last lines tell of the pin
+		p.poolChanges(changed)
+		p.gap()
+		p.poolRollout(changed, rolloutOf(report, changed))
+		p.gap()
 	}
-	switch why := rollout.Pinned(pool); {
+	switch pinned := rollout.Pinned(pool); {
 	case o.dryRun:
 		p.add(bold.of("Nothing was changed, since this is a dry run."))
-	case why != nil:
+	case pinned != nil:
 		p.add(bold.of("Pool %s is pinned to %s.", pool.Name, pool.Pin()))
-		p.add(plain.of("No change to its objects reaches its nodes; %s.", why.Remedy))
+		p.add(plain.of("No change to its objects reaches its nodes; %s.", pinned.Remedy))
 	case len(report.Objects) == 0:
 		p.add(bold.of("Pool %s is not pinned; it follows its objects.", pool.Name))
 	default:

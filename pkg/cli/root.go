@@ -1,4 +1,6 @@
-// Package cli is the laminate command.
+// Package cli is the laminate command. It may touch the terminal, the files that an admin
+// names and, through package kube, the API server. The answers themselves come from the
+// pure packages under pkg/report; this package parses flags and prints.
 package cli
 
 import (
@@ -26,8 +28,8 @@ type exitCode int
 
 func (exitCode) Error() string { return "exit" }
 
-// likeDiff annotates a command whose exit code 1 means that there are changes, and so 2 an error.
-const likeDiff = "likeDiff"
+// exitsLikeDiff annotates a command that exits with 1 if there are changes, and with 2 on an error.
+const exitsLikeDiff = "exitsLikeDiff"
 
 // The names under which kubectl runs a plugin, and its completion.
 const (
@@ -55,30 +57,22 @@ func Main(ctx context.Context, commandLine []string, streams Streams) int {
 		return int(code)
 	}
 	printLine(streams.Err, "error: %v", kube.Explain(err))
-	if _, isDiff := command.Annotations[likeDiff]; isDiff {
+	if _, isDiff := command.Annotations[exitsLikeDiff]; isDiff {
 		return 2
 	}
 	return 1
 }
 
-func rootCommand(streams Streams, words []string) *cobra.Command {
+func rootCommand(streams Streams, allArgs []string) *cobra.Command {
 	root := &cobra.Command{
 		Use:     "laminate",
 		Version: version.Version,
 		Short:   "Manage the configuration of Kubernetes nodes",
-		// Cobra's own message for an unknown command takes several lines.
 		Args: func(root *cobra.Command, args []string) error {
-			if len(words) == 0 {
+			if len(allArgs) == 0 {
 				return nil
 			}
-			// In "laminate --yes uninstall", the command is taken for the flag's value.
-			if len(args) == 0 {
-				return fmt.Errorf("no command given; flags go after the command; see %s --help", root.CommandPath())
-			}
-			if near := root.SuggestionsFor(args[0]); len(near) > 0 {
-				return fmt.Errorf("unknown command %q; did you mean %s?", args[0], near[0])
-			}
-			return fmt.Errorf("unknown command %q; see %s --help", args[0], root.CommandPath())
+			return unknownCommand(root, args)
 		},
 		RunE:                       func(root *cobra.Command, _ []string) error { return root.Help() },
 		FParseErrWhitelist:         cobra.FParseErrWhitelist{UnknownFlags: true},
@@ -106,12 +100,25 @@ func rootCommand(streams Streams, words []string) *cobra.Command {
 	group("To steer a rollout", pauseCommand, resumeCommand, retryCommand, rollbackCommand)
 	group("To set up", installCommand, uninstallCommand, pointerCommand)
 	root.AddCommand(versionCommand(streams))
-	// Cobra checks arguments only if a command can run, and would print help in place of an unknown shell's script.
+	// Cobra checks arguments only if a command can run, and would print help in place of
+	// an unknown shell's script.
 	root.InitDefaultCompletionCmd()
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {
 		completion.RunE = root.RunE
 	}
 	return root
+}
+
+// unknownCommand replaces cobra's own message, which takes several lines.
+func unknownCommand(root *cobra.Command, args []string) error {
+	// In "laminate --yes uninstall", the command is taken for the flag's value.
+	if len(args) == 0 {
+		return fmt.Errorf("no command given; flags go after the command; see %s --help", root.CommandPath())
+	}
+	if near := root.SuggestionsFor(args[0]); len(near) > 0 {
+		return fmt.Errorf("unknown command %q; did you mean %s?", args[0], near[0])
+	}
+	return fmt.Errorf("unknown command %q; see %s --help", args[0], root.CommandPath())
 }
 
 // arguments refuses a wrong number of arguments with the command's usage.

@@ -24,10 +24,9 @@ type statusOptions struct {
 }
 
 type statusResult struct {
-	Pools []status.PoolStatus `json:"pools"`
-	// Unclaimed are the nodes in no pool, and Idle is about the config CRs that select none.
-	Unclaimed []string     `json:"nodesInNoPool,omitempty"`
-	Idle      finding.List `json:"configsInNoPool,omitempty"`
+	Pools           []status.PoolStatus `json:"pools"`
+	NodesInNoPool   []string            `json:"nodesInNoPool,omitempty"`
+	ConfigsInNoPool finding.List        `json:"configsInNoPool,omitempty"`
 }
 
 func statusCommand(streams Streams) *cobra.Command {
@@ -53,12 +52,12 @@ With a pool, it lists every node of that pool.`,
 }
 
 func (o *statusOptions) run(ctx context.Context, streams Streams) error {
-	display := &display{streams: streams, output: o.output}
-	client, s, err := o.cluster.survey(ctx, display.sharing(streams.Err), kube.WithNodes)
+	display := &display{out: streams.Out, output: o.output}
+	client, survey, err := o.cluster.survey(ctx, display.sharing(streams.Err), kube.WithNodes)
 	if err != nil {
 		return err
 	}
-	result, err := o.result(s)
+	result, err := o.result(survey)
 	switch {
 	case err != nil:
 		return err
@@ -71,56 +70,73 @@ func (o *statusOptions) run(ctx context.Context, streams Streams) error {
 		return err
 	}
 	return client.Follow(ctx, func(cluster status.Cluster) error {
-		s = status.New(cluster, s)
-		if result, err = o.result(s); err != nil {
+		survey = status.New(cluster, survey)
+		result, err := o.result(survey)
+		if err != nil {
 			return err
 		}
 		return display.show(result)
 	})
 }
 
-func (o *statusOptions) result(s *status.Survey) (statusResult, error) {
+func (o *statusOptions) result(survey *status.Survey) (statusResult, error) {
 	if o.pool != "" {
-		pool, err := s.Pool(o.pool)
+		pool, err := survey.Pool(o.pool)
 		if err != nil {
 			return statusResult{}, err
 		}
-		return statusResult{Pools: []status.PoolStatus{s.Status(pool)}}, s.Err()
+		return statusResult{Pools: []status.PoolStatus{survey.Status(pool)}}, survey.Err()
 	}
-	result := statusResult{Pools: []status.PoolStatus{}, Unclaimed: s.Unclaimed(), Idle: s.Idle()}
-	for _, pool := range s.Snapshot.Pools {
-		result.Pools = append(result.Pools, s.Status(pool))
+	result := statusResult{
+		Pools:           []status.PoolStatus{},
+		NodesInNoPool:   survey.Unclaimed(),
+		ConfigsInNoPool: survey.Idle(),
 	}
-	return result, s.Err()
+	for _, pool := range survey.Snapshot.Pools {
+		result.Pools = append(result.Pools, survey.Status(pool))
+	}
+	return result, survey.Err()
 }
 
 // stateStyles covers the states of pools and the phases of nodes.
 var stateStyles = map[string]style{
-	status.StateUpdated: green, status.StateUpdating: cyan, status.StateWaiting: yellow, status.StatePaused: yellow,
-	status.StateDegraded: red, string(rollout.Failed): red,
+	status.StateUpdated:    green,
+	status.StateUpdating:   cyan,
+	status.StateWaiting:    yellow,
+	status.StatePaused:     yellow,
+	status.StateDegraded:   red,
+	string(rollout.Failed): red,
 }
 
-func poolState(pool status.PoolStatus) span {
+func stateSpan(pool status.PoolStatus) span {
 	if pool.Pinned {
 		return span{stateStyles[pool.State], pool.State + ", pinned"}
 	}
 	return span{stateStyles[pool.State], pool.State}
 }
 
-func phase(phase rollout.Phase) span { return span{stateStyles[string(phase)], string(phase)} }
+func phaseSpan(phase rollout.Phase) span { return span{stateStyles[string(phase)], string(phase)} }
 
-func tally(pool status.PoolStatus) string { return fmt.Sprintf("%d/%d", pool.Updated, len(pool.Nodes)) }
+func updatedFraction(pool status.PoolStatus) string {
+	return fmt.Sprintf("%d/%d", pool.Updated, len(pool.Nodes))
+}
 
 func (o *statusOptions) page(result statusResult) (p page) {
 	rows := []line{heading("POOL", "STATE", "UPDATED", "TARGET")}
 	for _, pool := range result.Pools {
-		rows = append(rows, line{{plain, pool.Name}, poolState(pool), {plain, tally(pool)}, {plain, cmp.Or(pool.Target, "<none>")}})
+		rows = append(rows, line{
+			{plain, pool.Name},
+			stateSpan(pool),
+			{plain, updatedFraction(pool)},
+			{plain, cmp.Or(pool.Target, "<none>")},
+		})
 	}
 	p.table("", rows)
 	if o.pool != "" && len(result.Pools[0].Nodes) > 0 {
 		rows = []line{heading("NODE", "STATE", "RUNS")}
 		for _, node := range result.Pools[0].Nodes {
-			rows = append(rows, line{{plain, node.Name}, phase(node.Phase), {plain, cmp.Or(node.Config, "<none>")}})
+			runs := cmp.Or(node.Config, "<none>")
+			rows = append(rows, line{{plain, node.Name}, phaseSpan(node.Phase), {plain, runs}})
 		}
 		p.gap()
 		p.table("", rows)
@@ -133,7 +149,8 @@ func (o *statusOptions) page(result statusResult) (p page) {
 func ownNotes(pool status.PoolStatus, groups []status.Group) []rollout.Reason {
 	return slices.DeleteFunc(slices.Clone(pool.Notes), func(note rollout.Reason) bool {
 		return slices.ContainsFunc(groups, func(group status.Group) bool {
-			return group.Why == note || note.Code == rollout.ReasonHalted && group.Phase == rollout.Failed
+			explainsHalt := note.Code == rollout.ReasonHalted && group.Phase == rollout.Failed
+			return group.Why == note || explainsHalt
 		})
 	})
 }
@@ -143,41 +160,45 @@ const maxGroups = 20
 
 func (p *page) reasons(result statusResult) {
 	for _, pool := range result.Pools {
-		groups := pool.Groups()
-		notes := ownNotes(pool, groups)
-		if len(groups)+len(notes) == 0 {
-			continue
-		}
-		p.gap()
-		p.add(bold.of("Pool %s", pool.Name))
-		for _, note := range notes {
-			p.reason("  ", note)
-		}
-		for _, group := range groups[:min(len(groups), maxGroups)] {
-			p.add(span{text: "  "}, phase(group.Phase), plain.of(": %s", lists.FewNames(group.Nodes)))
-			p.reason("    ", group.Why)
-		}
-		if len(groups) > maxGroups {
-			p.add(faint.of("  and %d more reasons; -o yaml has them all", len(groups)-maxGroups))
-		}
+		p.poolReasons(pool)
 	}
-	if len(result.Unclaimed)+len(result.Idle) > 0 || len(result.Pools) == 0 {
+	if len(result.NodesInNoPool)+len(result.ConfigsInNoPool) > 0 || len(result.Pools) == 0 {
 		p.gap()
 	}
 	if len(result.Pools) == 0 {
 		p.add(plain.of("There is no pool; laminate install creates the default ones."))
 	}
-	if len(result.Unclaimed) > 0 {
-		p.add(yellow.of("In no pool: "), span{text: lists.FewNames(result.Unclaimed)})
+	if len(result.NodesInNoPool) > 0 {
+		p.add(yellow.of("In no pool: "), span{text: lists.FewNames(result.NodesInNoPool)})
 	}
-	for _, found := range result.Idle {
+	for _, found := range result.ConfigsInNoPool {
 		p.add(yellow.of("Not in effect: "), span{text: found.String()})
 	}
 }
 
-func (p *page) reason(indent string, why rollout.Reason) {
-	p.add(span{text: indent}, span{text: why.Message})
-	if why.Remedy != "" {
-		p.add(cyan.of("%s-> ", indent), span{cyan, why.Remedy})
+func (p *page) poolReasons(pool status.PoolStatus) {
+	groups := pool.Groups()
+	notes := ownNotes(pool, groups)
+	if len(groups) == 0 && len(notes) == 0 {
+		return
+	}
+	p.gap()
+	p.add(bold.of("Pool %s", pool.Name))
+	for _, note := range notes {
+		p.reason("  ", note)
+	}
+	for _, group := range groups[:min(len(groups), maxGroups)] {
+		p.add(span{text: "  "}, phaseSpan(group.Phase), plain.of(": %s", lists.FewNames(group.Nodes)))
+		p.reason("    ", group.Why)
+	}
+	if len(groups) > maxGroups {
+		p.add(faint.of("  and %d more reasons; -o yaml has them all", len(groups)-maxGroups))
+	}
+}
+
+func (p *page) reason(indent string, reason rollout.Reason) {
+	p.add(span{text: indent}, span{text: reason.Message})
+	if reason.Remedy != "" {
+		p.add(cyan.of("%s-> ", indent), span{cyan, reason.Remedy})
 	}
 }

@@ -12,14 +12,14 @@ import (
 	"github.com/laminate-project/laminate/pkg/cli/setup"
 )
 
-type uninstallFlags struct {
+type uninstallOptions struct {
 	cluster                clusterFlags
 	keepHosts, yes, dryRun bool
 	timeout                time.Duration
 }
 
 func uninstallCommand(streams Streams) *cobra.Command {
-	var f uninstallFlags
+	var o uninstallOptions
 	command := &cobra.Command{
 		Use:   "uninstall",
 		Short: "Restore the hosts and remove Laminate",
@@ -30,31 +30,31 @@ leaves every host, and the CRDs go with all their objects. If it is interrupted,
   laminate uninstall
   laminate uninstall --keep-hosts --yes`,
 		Args: cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error { return f.run(command, streams) },
+		RunE: func(command *cobra.Command, _ []string) error { return o.run(command, streams) },
 	}
 	flags := command.Flags()
-	flags.BoolVar(&f.keepHosts, "keep-hosts", false, "leave the hosts configured as they are")
-	flags.BoolVarP(&f.yes, "yes", "y", false, "do not ask")
-	flags.BoolVar(&f.dryRun, "dry-run", false, "only show the steps")
-	flags.DurationVar(&f.timeout, "timeout", 0, "give up after this long (default never)")
-	f.cluster.bind(command)
+	flags.BoolVar(&o.keepHosts, "keep-hosts", false, "leave the hosts configured as they are")
+	flags.BoolVarP(&o.yes, "yes", "y", false, "do not ask")
+	flags.BoolVar(&o.dryRun, "dry-run", false, "only show the steps")
+	flags.DurationVar(&o.timeout, "timeout", 0, "give up after this long (default never)")
+	o.cluster.bind(command)
 	return command
 }
 
-func (f *uninstallFlags) run(command *cobra.Command, streams Streams) error {
-	config, err := f.cluster.Config()
+func (o *uninstallOptions) run(command *cobra.Command, streams Streams) error {
+	config, err := o.cluster.Config()
 	if err != nil {
 		return err
 	}
-	connection, err := f.cluster.connectForSetup(streams.Err)
+	cluster, err := o.cluster.connectForSetup(streams.Err)
 	if err != nil {
 		return err
 	}
 	hosts := setup.RestoreHosts
-	if f.keepHosts {
+	if o.keepHosts {
 		hosts = setup.KeepHosts
 	}
-	steps, err := connection.PlanUninstall(command.Context(), hosts)
+	steps, err := cluster.PlanUninstall(command.Context(), hosts)
 	if err != nil {
 		return err
 	}
@@ -66,19 +66,19 @@ func (f *uninstallFlags) run(command *cobra.Command, streams Streams) error {
 	for i, step := range steps {
 		printLine(streams.Out, "  %d. %s", i+1, step.What)
 	}
-	if f.dryRun {
+	if o.dryRun {
 		return nil
 	}
-	if !f.yes {
-		if !confirmed(streams) {
+	if !o.yes {
+		if confirmed := askToGoOn(streams); !confirmed {
 			return errors.New("not confirmed, so nothing was changed; answer yes, or pass --yes")
 		}
-		// The question may have stood for a long time.
-		if steps, err = connection.PlanUninstall(command.Context(), hosts); err != nil {
+		// The cluster may have changed while the question stood.
+		if steps, err = cluster.PlanUninstall(command.Context(), hosts); err != nil {
 			return err
 		}
 	}
-	ctx, cancel := withOptionalTimeout(command.Context(), f.timeout)
+	ctx, cancel := withOptionalTimeout(command.Context(), o.timeout)
 	defer cancel()
 	for i, step := range steps {
 		printLine(streams.Err, "step %d of %d", i+1, len(steps))
@@ -90,7 +90,7 @@ func (f *uninstallFlags) run(command *cobra.Command, streams Streams) error {
 	return nil
 }
 
-func confirmed(streams Streams) bool {
+func askToGoOn(streams Streams) bool {
 	fmt.Fprint(streams.Err, "Type yes to go on: ")
 	answer, _ := bufio.NewReader(streams.In).ReadString('\n') // no answer is no
 	answer = strings.ToLower(strings.TrimSpace(answer))

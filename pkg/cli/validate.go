@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"io"
+
 	"github.com/spf13/cobra"
 
 	"github.com/laminate-project/laminate/pkg/cli/manifest"
@@ -21,20 +23,34 @@ Each problem has its file, line, field and cause. The exit code is 1 if there is
 			if err != nil {
 				return err
 			}
-			snapshot, strays := settleOffline(set)
+			snapshot, strays := evaluateOffline(set)
 			problems := set.Report(append(strays, snapshot.Findings()...))
 			if output.structured() {
-				err = output.print(streams.Out, map[string]any{"valid": !hasError(problems), "problems": append([]manifest.Problem{}, problems...)})
-			} else if !printProblems(streams.Out, problems) {
-				printLine(streams.Out, "%s valid, %s", count(set.Len(), "object"), count(len(problems), "warning"))
+				return printValidity(streams.Out, output, problems)
 			}
-			if err == nil && hasError(problems) {
-				return exitCode(1)
+			if err := checkProblems(streams.Out, problems); err != nil {
+				return err
 			}
-			return err
+			printLine(streams.Out, "%s valid, %s", count(set.Len(), "object"), count(len(problems), "warning"))
+			return nil
 		},
 	}
 	files.bind(command, streams)
 	output.bind(command, formatText, formatJSON, formatYAML)
 	return command
+}
+
+// printValidity is checkProblems for JSON and YAML.
+func printValidity(out io.Writer, output outputFlag, problems []manifest.Problem) error {
+	result := map[string]any{
+		"valid":    !hasError(problems),
+		"problems": append([]manifest.Problem{}, problems...), // an empty list, never null
+	}
+	if err := output.print(out, result); err != nil {
+		return err
+	}
+	if hasError(problems) {
+		return exitCode(1)
+	}
+	return nil
 }

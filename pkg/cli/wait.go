@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -35,7 +34,9 @@ It fails at once, with the cause, if an object is invalid, missing or not as in 
 if a pool does not render, is pinned to another config or has a failed node. It keeps waiting
 through a pause, a closed window and a disruption budget.`,
 		Example: `  kubectl apply -f nodes/ && laminate wait -f nodes/ --timeout 30m`,
-		RunE:    func(command *cobra.Command, args []string) error { return o.run(command.Context(), streams, args) },
+		RunE: func(command *cobra.Command, args []string) error {
+			return o.run(command.Context(), streams, args)
+		},
 	}
 	o.files.bind(command, streams)
 	o.cluster.bind(command)
@@ -49,23 +50,21 @@ func (o *waitOptions) run(ctx context.Context, streams Streams, args []string) e
 		return errors.New("--timeout cannot be negative")
 	}
 	set, err := o.files.load(args)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case printProblems(streams.Err, set.Problems):
-		return exitCode(1)
-	case set.Len() == 0:
+	}
+	if err := checkProblems(streams.Err, set.Problems); err != nil {
+		return err
+	}
+	if set.Len() == 0 {
 		return errors.New("the manifests hold no object of Laminate's, so there is nothing to wait for")
 	}
-	w := &waiter{manifests: manifestsOf(set), progress: display{streams: Streams{Out: streams.Err}}}
+	w := &waiter{manifests: manifestsOf(set), progress: display{out: streams.Err}}
 	if w.client, err = o.cluster.connect(w.progress.sharing(streams.Err)); err != nil {
 		return err
 	}
-	if o.timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, o.timeout)
-		defer cancel()
-	}
+	ctx, cancel := withOptionalTimeout(ctx, o.timeout)
+	defer cancel()
 	if err := w.wait(ctx); err != nil {
 		if ctx.Err() != nil {
 			return fmt.Errorf("not in effect after %s: %s", o.timeout, w.outstanding())
@@ -79,11 +78,13 @@ func (o *waitOptions) run(ctx context.Context, streams Streams, args []string) e
 		return o.output.print(streams.Out, w.verdict)
 	}
 	for _, pool := range w.verdict.Pools {
-		printLine(streams.Out, "In effect on %s of pool %s: %s", count(len(pool.Nodes), "node"), pool.Name, pool.Target)
+		nodes := count(len(pool.Nodes), "node")
+		printLine(streams.Out, "In effect on %s of pool %s: %s", nodes, pool.Name, pool.Target)
 	}
 	return nil
 }
 
+// waiter follows a cluster until some manifests are in effect.
 type waiter struct {
 	client    *kube.Client
 	manifests []dryrun.Manifest
@@ -94,7 +95,7 @@ type waiter struct {
 }
 
 func (w *waiter) wait(ctx context.Context) error {
-	if err := w.check(ctx); err != nil || w.verdict.Done {
+	if err := w.readAndJudge(ctx); err != nil || w.verdict.Done {
 		return err
 	}
 	return w.client.Follow(ctx, func(cluster status.Cluster) error {
@@ -102,14 +103,14 @@ func (w *waiter) wait(ctx context.Context) error {
 			return nil
 		}
 		// Watches may lag, and each on its own, so only a fresh reading ends the wait.
-		if err := w.check(ctx); err != nil || !w.verdict.Done {
+		if err := w.readAndJudge(ctx); err != nil || !w.verdict.Done {
 			return err
 		}
 		return kube.ErrStop
 	})
 }
 
-func (w *waiter) check(ctx context.Context) error {
+func (w *waiter) readAndJudge(ctx context.Context) error {
 	cluster, err := w.client.Read(ctx, kube.WithNodes)
 	if err != nil {
 		return err
@@ -117,20 +118,28 @@ func (w *waiter) check(ctx context.Context) error {
 	return w.judge(cluster)
 }
 
+// judge sets the verdict, and shows the progress.
 func (w *waiter) judge(cluster status.Cluster) error {
 	w.survey = status.New(cluster, w.survey)
 	verdict, err := w.survey.Await(w.manifests)
 	if err = cmp.Or(w.survey.Err(), err); err != nil {
 		return err
 	}
-	if w.verdict = verdict; verdict.Done && w.progress.last == nil {
-		return nil
+	w.verdict = verdict
+	if verdict.Done && w.progress.last == nil {
+		return nil // there was no wait, so there is no progress to show
 	}
 	return w.progress.show(statusResult{Pools: verdict.Pools})
 }
 
+// outstanding sums up what was still being waited for.
 func (w *waiter) outstanding() string {
-	behind := slices.DeleteFunc(slices.Clone(w.verdict.Pools), func(pool status.PoolStatus) bool { return pool.Complete })
+	var behind []status.PoolStatus
+	for _, pool := range w.verdict.Pools {
+		if !pool.Complete {
+			behind = append(behind, pool)
+		}
+	}
 	lines := progressLines(behind)
 	return cmp.Or(strings.Join(lines[:min(len(lines), 4)], ". "), "the cluster did not answer")
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -31,6 +32,8 @@ type span struct {
 
 func (s style) of(format string, args ...any) span { return span{s, fmt.Sprintf(format, args...)} }
 
+func (s span) width() int { return utf8.RuneCountInString(printable(s.text)) }
+
 // line is a line of output, of any text: it is made safe when it is written.
 type line []span
 
@@ -54,16 +57,18 @@ func (p *page) table(indent string, rows []line) {
 			if i == len(widths) {
 				widths = append(widths, 0)
 			}
-			widths[i] = max(widths[i], utf8.RuneCountInString(printable(cell.text)))
+			widths[i] = max(widths[i], cell.width())
 		}
 	}
 	for _, row := range rows {
-		spans, pending := line{}, indent
+		var spans line
+		padding := indent // written only when a cell follows
 		for i, cell := range row {
 			if cell.text != "" {
-				spans, pending = append(spans, span{text: pending}, cell), ""
+				spans = append(spans, span{text: padding}, cell)
+				padding = ""
 			}
-			pending += strings.Repeat(" ", widths[i]+2-utf8.RuneCountInString(printable(cell.text)))
+			padding += strings.Repeat(" ", widths[i]+2-cell.width())
 		}
 		p.add(spans...)
 	}
@@ -78,9 +83,11 @@ func heading(titles ...string) (row line) {
 
 // terminalSize returns zeros for a pipe, a file, or a terminal that knows no control sequences.
 func terminalSize(out io.Writer) (width, height int) {
-	if file, ok := out.(*os.File); ok && os.Getenv("TERM") != "dumb" && term.IsTerminal(int(file.Fd())) {
-		width, height, _ = term.GetSize(int(file.Fd())) // with no size it counts as a pipe
+	file, isFile := out.(*os.File)
+	if !isFile || os.Getenv("TERM") == "dumb" || !term.IsTerminal(int(file.Fd())) {
+		return 0, 0
 	}
+	width, height, _ = term.GetSize(int(file.Fd())) // a terminal with no size counts as a pipe
 	return width, height
 }
 
@@ -106,40 +113,63 @@ func (p page) text(out io.Writer) string {
 	return text.String()
 }
 
-// wrapped breaks lines at spaces to fit a width, and indents what it carries over. With
-// no width it changes nothing, so that a pipe gets one line for each thing.
+// wrapped fits a page to a width. With no width it changes nothing, so that a pipe gets
+// one line for each thing.
 func (p page) wrapped(width int) (result page) {
 	if width == 0 {
 		return p
 	}
 	for _, spans := range p {
-		var current line
-		column, indent := 0, 0
-		for _, part := range spans {
-			start := column
-			for word := range strings.SplitAfterSeq(strings.ReplaceAll(printable(part.text), "\t", " "), " ") {
-				length := utf8.RuneCountInString(strings.TrimSuffix(word, " "))
-				if column+length >= width && length > 0 && column > indent {
-					if indent == 0 {
-						indent = min(max(start, 2), width/2)
-					}
-					result, current, column = append(result, current), line{{text: strings.Repeat(" ", indent)}}, indent
-				}
-				if last := len(current) - 1; last >= 0 && current[last].style == part.style {
-					current[last].text += word
-				} else {
-					current = append(current, span{part.style, word})
-				}
-				column += utf8.RuneCountInString(word)
-			}
-		}
-		result = append(result, current)
+		result = append(result, spans.wrapped(width)...)
 	}
 	return result
+}
+
+// wrapped breaks a line at spaces. Later rows are indented to the start of the span in
+// which the first break fell.
+func (l line) wrapped(width int) (rows []line) {
+	var row line
+	column, indent := 0, 0
+	for _, part := range l {
+		partStart := column
+		text := strings.ReplaceAll(printable(part.text), "\t", " ")
+		for word := range strings.SplitAfterSeq(text, " ") {
+			length := utf8.RuneCountInString(strings.TrimSuffix(word, " "))
+			overflows := length > 0 && column+length >= width
+			if overflows && column > indent {
+				if indent == 0 {
+					indent = min(max(partStart, 2), width/2)
+				}
+				rows = append(rows, row)
+				row = line{{text: strings.Repeat(" ", indent)}}
+				column = indent
+			}
+			row.extend(span{part.style, word})
+			column += utf8.RuneCountInString(word)
+		}
+	}
+	return append(rows, row)
+}
+
+// extend adds text to a line's last span if the style is the same, and as a new span otherwise.
+func (l *line) extend(next span) {
+	if last := len(*l) - 1; last >= 0 && (*l)[last].style == next.style {
+		(*l)[last].text += next.text
+		return
+	}
+	*l = append(*l, next)
 }
 
 // printProse is print for a page with no file contents, which may be wrapped.
 func (p page) printProse(out io.Writer) error {
 	width, _ := terminalSize(out)
 	return p.wrapped(width).print(out)
+}
+
+// count writes a number and its noun, such as "1 error" or "2 errors".
+func count(number int, noun string) string {
+	if number != 1 {
+		noun += "s"
+	}
+	return strconv.Itoa(number) + " " + noun
 }

@@ -15,7 +15,7 @@ func printLine(out io.Writer, format string, args ...any) {
 
 // printable escapes control and formatting characters, tabs aside.
 func printable(text string) string {
-	if !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' }) {
+	if !strings.ContainsFunc(text, isBeyondPrintableASCII) {
 		return text
 	}
 	var result strings.Builder
@@ -29,10 +29,9 @@ func printable(text string) string {
 	return result.String()
 }
 
-// count writes a number and its noun, such as "1 error" or "2 errors".
-func count(number int, noun string) string {
-	if number != 1 {
-		noun += "s"
-	}
-	return strconv.Itoa(number) + " " + noun
+// steersTerminal finds control and formatting characters, newlines and tabs aside.
+func steersTerminal(r rune) bool {
+	return isBeyondPrintableASCII(r) && r != '\n' && r != '\t' && !unicode.IsGraphic(r)
 }
+
+func isBeyondPrintableASCII(r rune) bool { return r < ' ' || r > '~' }

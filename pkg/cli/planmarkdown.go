@@ -21,7 +21,9 @@ func (m *markdown) line(format string, args ...any) { fmt.Fprintf(m, format+"\n"
 func fence(text string, least int) string {
 	run := 0
 	for i := range len(text) {
-		if run++; text[i] != '`' {
+		if text[i] == '`' {
+			run++
+		} else {
 			run = 0
 		}
 		least = max(least, run+1)
@@ -55,17 +57,19 @@ const (
 	withCounts
 )
 
-// planMarkdown gives up detail until the plan fits. What the nodes will do goes last.
+// planMarkdown gives up detail until the plan fits. What the nodes will do is given up last.
 func planMarkdown(result planResult) (text string) {
 	for level := withDiffs; level <= withCounts; level++ {
 		var m markdown
-		if m.plan(result, level); m.Len() <= maxComment {
-			return m.String()
-		}
+		m.plan(result, level)
 		text = m.String()
+		if len(text) <= maxComment {
+			return text
+		}
 	}
-	// At the last level every line stands alone, so none is left open.
-	return text[:strings.LastIndexByte(text[:maxComment], '\n')+1] + "\n_Cut short here._\n"
+	// At the last level every line stands alone, so a cut leaves no block open.
+	lastNewline := strings.LastIndexByte(text[:maxComment], '\n')
+	return text[:lastNewline+1] + "\n_Cut short here._\n"
 }
 
 var verbs = map[actions.Op]string{actions.Added: "Add", actions.Changed: "Change", actions.Removed: "Remove"}
@@ -80,32 +84,34 @@ func (m *markdown) plan(result planResult, level detail) {
 	if level > withDiffs {
 		m.line("\n_Details are left out to fit a comment. Run `laminate plan` for all of them._")
 	}
-	if len(result.Problems) > 0 || len(result.Objects) > 0 && level < withCounts {
+	objects := result.Objects
+	if level == withCounts {
+		objects = nil
+	}
+	if len(result.Problems) > 0 || len(objects) > 0 {
 		m.line("")
 	}
 	for _, problem := range result.Problems {
 		m.line("- %s", code(problem.String()))
 	}
-	for _, object := range result.Objects {
-		if level < withCounts {
-			m.line("- %s %s", verbs[object.Op], code(object.String()))
-		}
+	for _, object := range objects {
+		m.line("- %s %s", verbs[object.Op], code(object.String()))
 	}
 	for _, pool := range result.Pools {
 		m.line("\n### %s\n", poolTitle(pool)) // a pool's name is a DNS name
-		m.rollout(pool, result.Offline)
+		m.rollout(pool, rolloutOf(result.Report, pool))
 		m.changes(pool, level)
 	}
 }
 
-func (m *markdown) rollout(pool plan.Pool, offline bool) {
+func (m *markdown) rollout(pool plan.Pool, rollout poolRollout) {
 	for _, row := range configRows(pool) {
-		m.line("- %s%s %s", strings.ToUpper(row[0][:1]), row[0][1:], code(row[1]))
+		m.line("- %s%s %s", strings.ToUpper(row.label[:1]), row.label[1:], code(row.config))
 	}
-	if text := rolloutText(pool, offline); text != "" {
-		m.line("- %s", text)
+	if rollout.heading != "" {
+		m.line("- %s", rollout.heading)
 	}
-	for _, group := range stepGroups(pool, offline) {
+	for _, group := range rollout.groups {
 		m.line("  - %s", code(group.String()+nodesSuffix(group.nodes)))
 	}
 	for _, note := range pool.Notes {
