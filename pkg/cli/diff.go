@@ -101,7 +101,7 @@ func diffSides(survey *status.Survey, args []string) (from, to string, err error
 		return "", "", err
 	}
 	from, err = previousConfig(survey, pool)
-	return from, survey.Goal(pool), err
+	return from, survey.TargetName(pool), err
 }
 
 func diffPage(result diffResult) (p page) {

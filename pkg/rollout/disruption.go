@@ -31,7 +31,7 @@ type Blocker struct {
 // Reason puts a blocker into words.
 func (b *Blocker) Reason() *Reason {
 	const message = "cannot evict pod %s: budget %s allows no disruption"
-	return because(ReasonDrainBlocked, message, b.Pod, b.Budget).fix("add a replica or relax the budget")
+	return because(ReasonDrainBlocked, message, b.Pod, b.Budget).withRemedy("add a replica or relax the budget")
 }
 
 // PodQuery asks for one page of the pods that a disruption budget selects in its namespace.

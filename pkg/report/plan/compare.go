@@ -52,7 +52,7 @@ func (c *comparison) report(changes []dryrun.ObjectChange) *Report {
 	for _, pool := range c.before.Snapshot.Pools {
 		name := pool.Object.Name
 		if c.after.Snapshot.Pool(name) == nil {
-			deleted := Pool{Name: name, Op: actions.Removed, From: c.before.Goal(pool), Notes: c.departures(name)}
+			deleted := Pool{Name: name, Op: actions.Removed, From: c.before.TargetName(pool), Notes: c.departures(name)}
 			report.Pools = append(report.Pools, deleted)
 		}
 	}
@@ -90,11 +90,11 @@ func allFindings(survey *status.Survey) finding.List {
 
 // pool compares a pool that exists after the change with the same pool before.
 func (c *comparison) pool(pool *evaluate.Pool) (result Pool, affected bool) {
-	result = Pool{Name: pool.Object.Name, Op: actions.Added, To: c.after.Goal(pool), Rendered: pool.Name}
+	result = Pool{Name: pool.Object.Name, Op: actions.Added, To: c.after.TargetName(pool), Rendered: pool.Name}
 	old := c.before.Snapshot.Pool(result.Name)
 	if old != nil {
 		result.Op = actions.Changed
-		result.From = c.before.Goal(old)
+		result.From = c.before.TargetName(old)
 	}
 	arrivals := c.arrivals(result.Name)
 	result.Notes = slices.Concat(arrivals, c.departures(result.Name))

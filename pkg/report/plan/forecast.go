@@ -43,7 +43,7 @@ func (c *comparison) forecast(result *Pool, pool *evaluate.Pool) {
 	if hasStart && result.From != result.To {
 		result.Step = new(c.step(result.From, result.To))
 	}
-	forecast := rollout.Foresee(c.after.Input(pool))
+	forecast := c.after.Forecast(pool)
 	c.addNodes(result, forecast)
 	result.Waves = forecast.Waves()
 	if forecast.Budget > 0 {
@@ -72,7 +72,7 @@ func (c *comparison) forecast(result *Pool, pool *evaluate.Pool) {
 // addNodes adds each node that is to be updated, with its step and its obstacles.
 func (c *comparison) addNodes(result *Pool, forecast rollout.Forecast) {
 	stepFrom := map[string]Step{}
-	for _, node := range forecast.Nodes {
+	for _, node := range forecast.NodeStatuses {
 		if node.Phase == rollout.Updated {
 			continue
 		}
