@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 )
 
-//go:generate go tool controller-gen rbac:roleName=laminate-controller paths=../pkg/controller/... output:rbac:dir=rbac
+//go:generate go tool controller-gen rbac:roleName=laminate-controller paths=../pkg/controller/... paths=../pkg/config/kinds/... output:rbac:dir=rbac
 
 // A kustomize base cannot refer to a file outside its directory.
 //go:generate cp ../templates/pools.yaml pools.yaml

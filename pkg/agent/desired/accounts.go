@@ -1,7 +1,6 @@
 package desired
 
 import (
-	"os"
 	"path"
 	"strconv"
 	"strings"
@@ -61,7 +60,7 @@ func (a accounts) withAccess(entry disk.Entry, asked ign.Node, mode *int) disk.E
 }
 
 func ownedBy(entry disk.Entry, uid, gid int) disk.Entry {
-	if os.Geteuid() == 0 { // nobody else can give a file away
+	if disk.CanSetOwners() {
 		entry.UID, entry.GID = uid, gid
 	}
 	return entry

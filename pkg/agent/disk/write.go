@@ -43,6 +43,9 @@ func (c Change) failed(err error) error {
 	return nil
 }
 
+// CanSetOwners reports whether this process can give a file to another user, as only root can.
+func CanSetOwners() bool { return os.Geteuid() == 0 }
+
 // Write makes a path hold an entry, atomically and durably. A directory that is to
 // be absent stays if it has something in it: what others have put there is theirs.
 func (d *Disk) Write(name string, entry Entry) error { return d.WriteAll([]Change{{name, entry}}) }

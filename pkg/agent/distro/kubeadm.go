@@ -42,7 +42,7 @@ func Kubeadm() Profile {
 			HostsDir:     "/etc/containerd/certs.d",
 			ListPlugins:  []string{"ctr", "plugins", "ls"},
 			TakesDropIns: hasUnit(kubeadmContainerd),
-			TakesMirrors: mayRunContainerd,
+			TakesMirrors: kubeadmTakesMirrors,
 		},
 		CRIO: CRIO{
 			Unit:           kubeadmCRIO,
@@ -80,9 +80,11 @@ func kubeadmKubeletTakesDropIns(ctx context.Context, host Host) bool {
 	return !host.Version(ctx, args[0]).LessThan(firstWithDropIns)
 }
 
-// mayRunContainerd rules out only a host that has CRI-O and no trace of containerd. Any other
-// may run containerd from a unit of another name, with a config_path that leads to the mirrors.
-func mayRunContainerd(_ context.Context, host Host) bool {
-	hasTrace := host.HasUnit(kubeadmContainerd) || host.Read(kubeadmContainerdFile) != nil
-	return hasTrace || !host.HasUnit(kubeadmCRIO)
+// kubeadmTakesMirrors rules out a host whose runtime is unknown, such as the containerd inside
+// k3s, which would never read the mirrors. A config file is trace enough of containerd,
+// whose unit may have another name. On CRI-O the files are harmless: one layer may serve
+// the pools of both runtimes, and the rollout finds a pool that is set to the wrong one.
+func kubeadmTakesMirrors(_ context.Context, host Host) bool {
+	hasContainerd := host.HasUnit(kubeadmContainerd) || host.Read(kubeadmContainerdFile) != nil
+	return hasContainerd || host.HasUnit(kubeadmCRIO)
 }

@@ -77,8 +77,8 @@ func TestARealHostRefusesWhatItLacks(t *testing.T) {
 		},
 		"no containerd": {modern, nil, empty().logLevel(), "cannot apply containerdDropIns on"},
 		"no CRI-O":      {modern, nil, empty().file(rendered.CRIODir+"/a", ""), "cannot apply crioDropIns"},
-		"containerd's mirrors on CRI-O": {
-			modern, tree{crioUnit: running("crio")}, empty().mirror(), "cannot apply containerdMirrors",
+		"mirrors for an unknown runtime": {
+			modern, nil, empty().mirror(), "cannot apply containerdMirrors",
 		},
 		"no boot tool": {machine{version: "1.30.0"}, nil, empty().arguments("a"), "cannot apply kernelArguments"},
 		"grubby": {
@@ -118,12 +118,12 @@ func TestAConfigMayBringTheUnitThatItsSettingsNeed(t *testing.T) {
 	realHost(t, modern).apply(empty().logLevel().unit("containerd.service", running("/opt/containerd"), true))
 }
 
-func TestMirrorsGoWhereverContainerdMayRun(t *testing.T) {
+func TestMirrorsGoOnAnyHostWithAKnownRuntime(t *testing.T) {
 	for name, files := range map[string]tree{
-		"its usual unit":                   {containerdUnit: running("containerd")},
-		"a unit of another name":           nil,
-		"beside CRI-O":                     {containerdUnit: running("containerd"), crioUnit: running("crio")},
-		"beside CRI-O, under another name": {configTOML: hostContainerd, crioUnit: running("crio")},
+		"its usual unit":         {containerdUnit: running("containerd")},
+		"a unit of another name": {configTOML: hostContainerd},
+		"beside CRI-O":           {containerdUnit: running("containerd"), crioUnit: running("crio")},
+		"harmlessly on CRI-O":    {crioUnit: running("crio")},
 	} {
 		h := realHost(t, modern, files)
 		h.apply(empty().mirror())

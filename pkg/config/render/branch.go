@@ -4,8 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/laminate-project/laminate/pkg/config/kinds/kubelet"
-	"github.com/laminate-project/laminate/pkg/config/rendered"
+	"github.com/laminate-project/laminate/pkg/config/kinds"
 )
 
 // branch is a value in a merged file: an object if it has children, and otherwise
@@ -20,9 +19,9 @@ func newObject() *branch { return &branch{children: map[string]*branch{}} }
 // merge applies a JSON merge patch: objects merge key by key, null removes a key,
 // and any other value replaces what was there.
 func (b *branch) merge(l *ledger, at Setting, patch map[string]any) {
-	isKubeletRoot := at.Name == rendered.KubeletFile && at.Part == ""
+	document := kinds.DocumentAt(at.Name)
 	for _, key := range slices.Sorted(maps.Keys(patch)) {
-		if _, isHeader := kubelet.Header[key]; isHeader && isKubeletRoot {
+		if at.Part == "" && document.IsHeader(key) {
 			continue
 		}
 		old := b.children[key]

@@ -187,7 +187,7 @@ func (m *merger) finish() *rendered.Config {
 	config.OnChange = slices.SortedFunc(maps.Values(m.rules), func(a, b mcv1.ChangeRule) int {
 		return cmp.Or(strings.Compare(a.Path, b.Path), strings.Compare(a.Unit, b.Unit))
 	})
-	m.checkKubelet()
+	m.checkDocuments()
 	m.finishProvisioning(&config)
 	return &config
 }

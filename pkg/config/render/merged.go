@@ -8,11 +8,6 @@ import (
 	"github.com/laminate-project/laminate/pkg/config/kinds/descriptor"
 )
 
-// checkKubelet is checkDocuments.
-//
-// Deprecated: call checkDocuments.
-func (m *merger) checkKubelet() { m.checkDocuments() }
-
 // checkDocuments has each kind of config CR judge the merge of its documents.
 func (m *merger) checkDocuments() {
 	for _, kind := range kinds.All {

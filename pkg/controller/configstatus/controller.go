@@ -24,9 +24,6 @@ import (
 	"github.com/laminate-project/laminate/pkg/rollout"
 )
 
-// +kubebuilder:rbac:groups=machineconfiguration.openshift.io,resources=kubeletconfigs/status;containerruntimeconfigs/status,verbs=patch
-// +kubebuilder:rbac:groups=config.openshift.io,resources=imagedigestmirrorsets/status;imagetagmirrorsets/status,verbs=patch
-
 // suffixPatience is how long the status of a CR with no suffix yet is put off. It is longer
 // than pass.Patience, because any write to such a CR moves the CR behind the others that
 // were created in the same second, and so changes the suffix that it gets.

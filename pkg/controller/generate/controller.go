@@ -18,9 +18,7 @@ import (
 	"github.com/laminate-project/laminate/pkg/controller/state/view"
 )
 
-// +kubebuilder:rbac:groups=machineconfiguration.openshift.io,resources=kubeletconfigs;containerruntimeconfigs,verbs=get;patch
 // +kubebuilder:rbac:groups=machineconfiguration.openshift.io,resources=machineconfigs,verbs=create;update;delete
-// +kubebuilder:rbac:groups=config.openshift.io,resources=imagedigestmirrorsets;imagetagmirrorsets,verbs=get
 
 type controller struct {
 	client client.Client

@@ -21,13 +21,24 @@ const (
 	FeatureContainerdMirrors = "containerdMirrors"
 )
 
-// fixed lists the features that Laminate's agent applies on no host, each with
-// the part of a config that asks for it.
+// Features that Laminate's agent applies on no host.
+const (
+	FeatureDisks                   = "disks"
+	FeatureExtensions              = "extensions"
+	FeatureFIPS                    = "fips"
+	FeatureGroups                  = "groups"
+	FeatureIgnitionKernelArguments = "ignitionKernelArguments"
+	FeatureKernelType              = "kernelType"
+	FeatureOSImage                 = "osImageURL"
+	FeatureUsers                   = "users"
+)
+
+// fixed gives, for each feature that no host has, the part of a config that asks for it.
 var fixed = []struct {
 	name  string
 	value func(*rendered.Config) any
 }{
-	{"disks", func(c *rendered.Config) any {
+	{FeatureDisks, func(c *rendered.Config) any {
 		s := c.Provisioning.Storage
 		return ign.Storage{
 			Disks:       orNil(s.Disks),
@@ -36,16 +47,16 @@ var fixed = []struct {
 			Raid:        orNil(s.Raid),
 		}
 	}},
-	{"extensions", func(c *rendered.Config) any { return orNil(c.Extensions) }},
-	{"fips", func(c *rendered.Config) any { return c.FIPS }},
-	{"groups", func(c *rendered.Config) any { return orNil(c.Groups) }},
-	{"ignitionKernelArguments", func(c *rendered.Config) any {
+	{FeatureExtensions, func(c *rendered.Config) any { return orNil(c.Extensions) }},
+	{FeatureFIPS, func(c *rendered.Config) any { return c.FIPS }},
+	{FeatureGroups, func(c *rendered.Config) any { return orNil(c.Groups) }},
+	{FeatureIgnitionKernelArguments, func(c *rendered.Config) any {
 		k := c.Provisioning.KernelArguments
 		return ign.KernelArguments{ShouldExist: orNil(k.ShouldExist), ShouldNotExist: orNil(k.ShouldNotExist)}
 	}},
-	{"kernelType", func(c *rendered.Config) any { return c.KernelType }},
-	{"osImageURL", func(c *rendered.Config) any { return c.OSImageURL + c.ExtensionsImage }},
-	{"users", func(c *rendered.Config) any { return accounts(c) }},
+	{FeatureKernelType, func(c *rendered.Config) any { return c.KernelType }},
+	{FeatureOSImage, func(c *rendered.Config) any { return c.OSImageURL + c.ExtensionsImage }},
+	{FeatureUsers, func(c *rendered.Config) any { return accounts(c) }},
 }
 
 // FixedFeatures names the features that Laminate's agent applies on no host.

@@ -27,11 +27,6 @@ func Combine(changes []Change) []Action {
 	return order(list)
 }
 
-// Order is InOrder, but leaves an unknown action in the list and does not report it.
-//
-// Deprecated: use Combine for the changes of a plan, and otherwise InOrder.
-func Order(list []Action) []Action { return order(list) }
-
 func order(list []Action) []Action {
 	list = withNeeds(list)
 	wanted, taken := setOf(list), actionSet{}

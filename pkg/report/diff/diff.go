@@ -171,14 +171,14 @@ func (c *comparison) difference(item explain.Setting) Difference {
 	}
 	// A node acts on all accounts as one, but a user's SSH keys alone need no action.
 	if !slices.Equal(parts, []string{explain.PartSSHKeys}) {
-		for _, change := range c.planned.of(item) {
+		changes := c.planned.of(item)
+		difference.Actions = actions.Combine(changes)
+		for _, change := range changes {
 			if len(change.Actions) > 0 {
-				difference.Actions = append(difference.Actions, change.Actions...)
 				difference.Rule = change.Rule
 			}
 		}
 	}
-	difference.Actions = actions.Order(difference.Actions)
 	return difference
 }
 

@@ -39,8 +39,8 @@ func planChanges(from, to *rendered.Config) plannedChanges {
 
 // features has the fields of a spec that a node knows by other names.
 var features = map[string][]string{
-	explain.Provisioning:             {"disks", "ignitionKernelArguments"},
-	"baseOSExtensionsContainerImage": {"osImageURL"},
+	explain.Provisioning:             {actions.FeatureDisks, actions.FeatureIgnitionKernelArguments},
+	"baseOSExtensionsContainerImage": {actions.FeatureOSImage},
 }
 
 // subjectsOf returns what a node calls an item.
@@ -53,9 +53,9 @@ func subjectsOf(item explain.Setting) (subjects []subject) {
 	case render.KindKernelArgument:
 		return []subject{{actions.KernelArguments, ""}}
 	case render.KindUser:
-		return []subject{{actions.Feature, "users"}}
+		return []subject{{actions.Feature, actions.FeatureUsers}}
 	case render.KindGroup:
-		return []subject{{actions.Feature, "groups"}}
+		return []subject{{actions.Feature, actions.FeatureGroups}}
 	case render.KindSpec:
 		subjects = []subject{{actions.Feature, item.Name}}
 		for _, name := range features[item.Name] {

@@ -13,6 +13,9 @@ import (
 	"github.com/laminate-project/laminate/pkg/config/rendered"
 )
 
+// +kubebuilder:rbac:groups=machineconfiguration.openshift.io,resources=kubeletconfigs,verbs=get;list;watch;patch
+// +kubebuilder:rbac:groups=machineconfiguration.openshift.io,resources=kubeletconfigs/status,verbs=patch
+
 // Kind describes KubeletConfig.
 var Kind = &descriptor.Kind{
 	APIs: []descriptor.API{{

@@ -8,6 +8,9 @@ import (
 	"github.com/laminate-project/laminate/pkg/config/kinds/descriptor"
 )
 
+// +kubebuilder:rbac:groups=config.openshift.io,resources=imagedigestmirrorsets;imagetagmirrorsets,verbs=get;list;watch
+// +kubebuilder:rbac:groups=config.openshift.io,resources=imagedigestmirrorsets/status;imagetagmirrorsets/status,verbs=patch
+
 // Kind describes mirror sets. It has no Translate, since all sets yield their files
 // together; see Combine.
 var Kind = &descriptor.Kind{

@@ -14,6 +14,9 @@ import (
 	"github.com/laminate-project/laminate/pkg/config/rendered"
 )
 
+// +kubebuilder:rbac:groups=machineconfiguration.openshift.io,resources=containerruntimeconfigs,verbs=get;list;watch;patch
+// +kubebuilder:rbac:groups=machineconfiguration.openshift.io,resources=containerruntimeconfigs/status,verbs=patch
+
 // Kind describes ContainerRuntimeConfig.
 var Kind = &descriptor.Kind{
 	APIs: []descriptor.API{{
