@@ -11,8 +11,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	configv1 "github.com/laminate-project/laminate/pkg/apis/config/v1"
-	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
 	"github.com/laminate-project/laminate/pkg/cli/kube"
 	"github.com/laminate-project/laminate/pkg/cli/manifest"
 	"github.com/laminate-project/laminate/pkg/config/evaluate"
@@ -167,18 +165,14 @@ func parseObjects(words []string) (objects []finding.Object, err error) {
 	return objects, nil
 }
 
-var shortNames = map[string]string{
-	"mc": mcv1.KindMachineConfig, "mcp": mcv1.KindMachineConfigPool, "ctrcfg": mcv1.KindContainerRuntimeConfig,
-	"idms": configv1.KindImageDigestMirrorSet, "itms": configv1.KindImageTagMirrorSet,
-}
-
 // kindOf takes a kind as kubectl does: in any case, plural, short, or with its group.
 func kindOf(word string) string {
 	word, _, _ = strings.Cut(strings.ToLower(word), ".")
-	for kind := range evaluate.ObjectKinds() {
-		if word == strings.ToLower(kind) || word == kube.Resource(kind).Resource {
+	for kind, known := range evaluate.ObjectKinds() {
+		names := append([]string{strings.ToLower(kind), kube.Resource(kind).Resource}, known.ShortNames...)
+		if slices.Contains(names, word) {
 			return kind
 		}
 	}
-	return shortNames[word]
+	return ""
 }

@@ -12,9 +12,6 @@ type Forecast struct {
 	// Obstacles maps each node to everything that would keep it from starting, where
 	// a Decision names only the first. The wait for a still target or a turn is left out.
 	Obstacles map[string][]*Reason
-
-	// Deprecated: use NodeStatuses.
-	Nodes []NodeStatus
 }
 
 // NewForecast asks every gate about every node that needs a config, repairs aside. It
@@ -42,15 +39,7 @@ func NewForecast(in Input) (Forecast, error) {
 	if err != nil {
 		return Forecast{}, err
 	}
-	return Forecast{Decision: decision, Obstacles: obstacles, Nodes: decision.NodeStatuses}, nil
-}
-
-// Foresee is NewForecast for an input whose look-ups cannot fail.
-//
-// Deprecated: use NewForecast, or status.Survey.Forecast.
-func Foresee(in Input) Forecast {
-	forecast, _ := NewForecast(in)
-	return forecast
+	return Forecast{Decision: decision, Obstacles: obstacles}, nil
 }
 
 // obstacles returns the reason of every shut gate, each once, but for settling.

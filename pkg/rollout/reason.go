@@ -100,8 +100,3 @@ func quoted(text string) string {
 func firstFew[T any](items []T, separator string, text func(T) string) string {
 	return lists.FirstFew(items, 5, separator, text)
 }
-
-// fix is the former name of withRemedy.
-//
-// Deprecated: use withRemedy.
-func (r *Reason) fix(format string, args ...any) *Reason { return r.withRemedy(format, args...) }

@@ -87,7 +87,7 @@ func BenchmarkRollout(b *testing.B) {
 				}
 				return nil
 			})
-			if out := agents.MostOut(); out != 1 {
+			if out := agents.MostUnavailable(); out != 1 {
 				b.Errorf("%d nodes were out at once", out)
 			}
 			starts := agents.Starts()

@@ -43,8 +43,8 @@ func file(path, contents string) string {
 	return fmt.Sprintf(`storage: {files: [{path: %q, contents: {source: "data:;base64,%s"}}]}`, path, encoded)
 }
 
-// everyView returns what each command and format shows of a change, and of its way back.
-func everyView(t *testing.T, before, after string, flags ...string) map[string]string {
+// everyOutput returns what each command and format shows of a change, and of its way back.
+func everyOutput(t *testing.T, before, after string, flags ...string) map[string]string {
 	outputs := map[string]string{}
 	for _, line := range []string{
 		"plan --from A -f B",
@@ -123,7 +123,7 @@ func TestSecretsAreHiddenInEveryFormat(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			before, after := manifests(t, c.before...), manifests(t, c.after...)
-			for line, output := range everyView(t, before, after) {
+			for line, output := range everyOutput(t, before, after) {
 				if strings.Contains(output, "SECRET") {
 					t.Errorf("%s shows a secret:\n%s", line, output)
 				}
@@ -144,7 +144,7 @@ func TestUsersTextStaysText(t *testing.T) {
 	harness.Must(t, err)
 	kubelet := harness.KubeletConfig("a", v1.WorkerPool, "")
 	kubelet.Spec.KubeletConfig = &runtime.RawExtension{Raw: keys}
-	outputs := everyView(t, manifests(t), manifests(t, kubelet, layer("10", file("/etc/`a`<b>", awkward))))
+	outputs := everyOutput(t, manifests(t), manifests(t, kubelet, layer("10", file("/etc/`a`<b>", awkward))))
 	for line, output := range outputs {
 		if i := strings.IndexFunc(output, func(r rune) bool { return r != '\n' && !unicode.IsGraphic(r) }); i >= 0 {
 			t.Errorf("%s has a control character: %q", line, output[i:])
@@ -170,7 +170,7 @@ func TestBinaryAndHugeFilesAreSummedUp(t *testing.T) {
 		layer("10", file("/etc/binary", "\x00\xff")),
 		layer("20", file("/etc/huge", strings.Repeat("a long line\n", 50_000))),
 	)
-	for line, output := range everyView(t, manifests(t), after) {
+	for line, output := range everyOutput(t, manifests(t), after) {
 		summedUp := strings.Contains(output, "binary, 2 bytes") && strings.Contains(output, "text, 600000 bytes")
 		if len(output) > 4000 || !summedUp {
 			t.Errorf("%s gives %d bytes:\n%.4000s", line, len(output), output)

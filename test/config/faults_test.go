@@ -65,7 +65,7 @@ func recoverFromDowntime(b *bed, configs []config, effect settings) {
 
 	b.restart()
 	b.expect(worker, effect)
-	suffixes := b.settled()
+	suffixes := b.awaitAudit()
 	for _, c := range configs[2:] {
 		was, had := recorded[c.GetName()]
 		now := suffixes[c.GetName()]
@@ -79,7 +79,7 @@ func recoverFromDowntime(b *bed, configs []config, effect settings) {
 	}
 	harness.Must(b, b.cluster.Client.DeleteAllOf(b.Context(), &v1.KubeletConfig{}))
 	b.expect(worker, settings{})
-	b.settled()
+	b.awaitAudit()
 }
 
 func TestEveryWriteMayFail(t *testing.T) {
@@ -101,11 +101,11 @@ func TestEveryWriteMayFail(t *testing.T) {
 			configs, effect := distinct("config", 2)
 			b.createAtOnce(configs...)
 			b.expect(worker, effect)
-			b.equal("suffixes", slices.Sorted(maps.Values(b.settled())), "", "1")
+			b.equal("suffixes", slices.Sorted(maps.Values(b.awaitAudit())), "", "1")
 			seen.Clear()
 			b.delete(configs[0], configs[1])
 			b.expect(worker, settings{})
-			b.settled()
+			b.awaitAudit()
 		})
 	}
 }
@@ -130,7 +130,7 @@ func TestAConflictIsRetriedAtOnceAndQuietly(t *testing.T) {
 	configs, effect := distinct("config", 5)
 	b.createInTurn(configs...)
 	b.expect(worker, effect)
-	b.settled()
+	b.awaitAudit()
 
 	// A busy machine may delay any retry, but only a sleep delays all of them.
 	writes := b.proxy.Requests().Writes()
@@ -156,7 +156,7 @@ func TestAStaleCacheSharesNoSuffix(t *testing.T) {
 			b := start(t)
 			// The cache goes stale at the first write, so the controller does not see even its own.
 			releases := make(chan func(), 1)
-			delay := sync.OnceFunc(func() { releases <- b.proxy.HoldWatches(stale) })
+			delay := sync.OnceFunc(func() { releases <- b.proxy.StallWatches(stale) })
 			b.proxy.Intercept(func(r harness.Request) harness.Fault {
 				if r.IsWrite() && r.Resource == "kubeletconfigs" {
 					delay()
@@ -180,7 +180,7 @@ func TestAStaleCacheSharesNoSuffix(t *testing.T) {
 			release := <-releases
 			release()
 			b.expect(worker, effect)
-			suffixes := b.settled()
+			suffixes := b.awaitAudit()
 			got := []string{suffixes["config-00"], suffixes["config-01"], suffixes["config-02"], suffixes["config-03"]}
 			b.equal("suffixes", got, "", "1", "2", "3")
 		})
@@ -191,7 +191,7 @@ func TestANewConfigGoesAboveAnObjectThatTheCacheLacks(t *testing.T) {
 	b := start(t)
 	b.quiet()
 	b.proxy.Reset()
-	release := b.proxy.HoldWatches("machineconfigs")
+	release := b.proxy.StallWatches("machineconfigs")
 	c := kubelet("new", "maxPods: 200")
 	b.create(harness.Layer(kubeletObject+"-5", worker, ""), c)
 	harness.Eventually(t, "the controller has reacted to the CR", func() error {
@@ -208,7 +208,7 @@ func TestANewConfigGoesAboveAnObjectThatTheCacheLacks(t *testing.T) {
 func TestNoRenderFromAnIncompleteView(t *testing.T) {
 	b := start(t, harness.Pool(infra, worker), kubelet("old", "maxPods: 200"))
 	before := b.expect(infra, settings{"maxPods": "200"})
-	b.settled()
+	b.awaitAudit()
 	targets := b.recordTargets(infra)
 
 	b.controller.Kill()
@@ -240,5 +240,5 @@ func TestTheControllerOutlivesTheAPIServer(t *testing.T) {
 	harness.Must(t, b.cluster.RestartAPIServer(t.Context()))
 	b.create(kubelet("after", "maxPods: 200"))
 	b.expect(worker, settings{pidsLimit: "2048", "maxPods": "200"})
-	b.settled()
+	b.awaitAudit()
 }

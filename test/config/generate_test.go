@@ -83,7 +83,7 @@ func TestValuesArriveAsTypedAndSpecsAreLeftAlone(t *testing.T) {
 		pidsLimit:             "-1",
 		storageOption:         "[overlay.size=1073741824]",
 	})
-	b.settled()
+	b.awaitAudit()
 	for _, want := range typed {
 		got := want.DeepCopy()
 		harness.Must(t, b.reload(got))
@@ -124,7 +124,7 @@ func TestSettingsFollowSelectorsAndLabels(t *testing.T) {
 	b.delete(late)
 	b.gone(late, named("99-late-generated-containerruntime"))
 	b.fails(c, "pool")
-	b.settled()
+	b.awaitAudit()
 }
 
 func TestAnEmptySelectorMatchesNoPool(t *testing.T) {
@@ -150,12 +150,12 @@ func TestOneConfigOnTwoPoolsLeavesAnOlderOneAlone(t *testing.T) {
 	b.expect(master, settings{logLevel: "debug"})
 	b.owns(older, runtimeObject)
 	b.owns(both, "99-master-generated-containerruntime-1", runtimeObject+"-1")
-	b.settled()
+	b.awaitAudit()
 
 	b.delete(both)
 	b.expect(worker, settings{pidsLimit: "2048"})
 	b.expect(master, settings{})
-	b.settled()
+	b.awaitAudit()
 }
 
 func TestGeneratedObjectsAreRepairedWithoutARender(t *testing.T) {
@@ -184,7 +184,7 @@ func TestGeneratedObjectsAreRepairedWithoutARender(t *testing.T) {
 			}
 			return nil
 		})
-		b.settled()
+		b.awaitAudit()
 	}
 	b.equal("targets", targets(), target)
 	b.expect(master, settings{})

@@ -10,9 +10,9 @@ import (
 	"github.com/laminate-project/laminate/test/harness"
 )
 
-// settled waits until harness.Audit finds that the CRs and their generated objects agree, and returns
+// awaitAudit waits until harness.Audit finds that the CRs and their generated objects agree, and returns
 // each CR's suffix by its name.
-func (b *bed) settled() (suffixes map[string]string) {
+func (b *bed) awaitAudit() (suffixes map[string]string) {
 	b.Helper()
 	harness.Eventually(b, "the CRs and their generated objects agree", func() (err error) {
 		suffixes, err = harness.Audit(harness.Configs(b), harness.MachineConfigs(b))

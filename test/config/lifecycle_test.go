@@ -29,7 +29,7 @@ func TestWithTheGarbageCollector(t *testing.T) {
 			harness.Must(t, b.cluster.Client.Delete(t.Context(), c, client.PropagationPolicy(policy)))
 			b.gone(c, named(runtimeObject))
 			after := b.expect(worker, settings{"maxPods": "200"})
-			b.settled()
+			b.awaitAudit()
 			b.equal("targets", targets(), before, after)
 		})
 	}
@@ -69,7 +69,7 @@ func orphan(t *testing.T, down bool) {
 	b.equal("targets", targets(), target, both)
 	b.delete(named(runtimeObject))
 	b.expect(worker, settings{logLevel: "debug"})
-	b.settled()
+	b.awaitAudit()
 }
 
 func TestRestoreFromBackupGivesTheSameNames(t *testing.T) {
@@ -83,7 +83,7 @@ func restore(t *testing.T, withGenerated bool) {
 	first, second := kubelet("first", "{maxPods: 100, podPidsLimit: 1}"), kubelet("second", "maxPods: 200")
 	b.createInTurn(first, second)
 	target := b.expect(worker, settings{"maxPods": "200", "podPidsLimit": "1"})
-	b.settled()
+	b.awaitAudit()
 	targets := b.recordTargets(worker)
 
 	b.controller.Kill()
@@ -104,7 +104,7 @@ func restore(t *testing.T, withGenerated bool) {
 
 	b.owns(first, kubeletObject)
 	b.owns(second, kubeletObject+"-1")
-	b.settled()
+	b.awaitAudit()
 	b.equal("targets", targets(), target)
 }
 

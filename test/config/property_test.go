@@ -170,7 +170,7 @@ func (m *model) check(b *bed) {
 			b.succeeds(c)
 		}
 	}
-	suffixes := b.settled()
+	suffixes := b.awaitAudit()
 	var survivors []any
 	for _, name := range slices.Sorted(maps.Keys(m.items)) {
 		suffix, has := suffixes[name]

@@ -74,7 +74,7 @@ func TestAStandbyWithStaleCachesUndoesNothing(t *testing.T) {
 		})
 	}
 	awaitRequest(t, b.proxy, "stands by", func(r harness.Request) bool { return r.Resource == "leases" })
-	release := b.proxy.HoldWatches(stale...)
+	release := b.proxy.StallWatches(stale...)
 	b.patch(edited, `spec: {containerRuntimeConfig: {pidsLimit: 2000}}`)
 	b.create(kubelet("new", "maxPods: 200"))
 	target := b.expect(worker, settings{pidsLimit: "2000", "maxPods": "200"})
@@ -102,12 +102,12 @@ func TestMovingToAnotherLabelDropsNothing(t *testing.T) {
 			pods := kubelet("pods", "maxPods: 200")
 			b := start(t, harness.Pool(infra, worker), pods)
 			target := b.expect(infra, settings{"maxPods": "200"})
-			b.settled()
+			b.awaitAudit()
 			b.quiet()
 			targets := b.recordTargets(infra)
 			object := harness.MustGet[v1.MachineConfig](t, kubeletObject)
 
-			release := b.proxy.HoldWatches(late)
+			release := b.proxy.StallWatches(late)
 			from, to := harness.PoolLabel(worker), harness.PoolLabel("gold")
 			b.patch(harness.Pool(worker), fmt.Sprintf(`metadata: {labels: {%s: ""}}`, to))
 			b.patch(pods, fmt.Sprintf(`spec: {machineConfigPoolSelector: {matchLabels: {%s: null, %s: ""}}}`, from, to))

@@ -76,7 +76,7 @@ func TestStoryInEveryDeleteOrder(t *testing.T) {
 
 func tellStory(b *bed, cast []part, pace pace, order []int) {
 	configs := createCast(b, cast, pace)
-	suffixes := b.settled()
+	suffixes := b.awaitAudit()
 	b.equal("suffixes", slices.Sorted(maps.Values(suffixes)), "", "1", "2")
 	if pace.ordered {
 		got := []string{suffixes["zulu"], suffixes["mike"], suffixes["alfa"]}
@@ -99,7 +99,7 @@ func tellStory(b *bed, cast []part, pace pace, order []int) {
 			}
 		}
 		b.expect(worker, want)
-		if now := b.settled(); !maps.Equal(now, suffixes) {
+		if now := b.awaitAudit(); !maps.Equal(now, suffixes) {
 			b.Fatalf("the suffixes are %v, want %v", now, suffixes)
 		}
 	}
@@ -164,10 +164,10 @@ func TestNineAtOnceLoseNothing(t *testing.T) {
 		configs, effect := distinct(fmt.Sprint("round", round), 9)
 		b.createAtOnce(configs...)
 		b.expect(worker, effect)
-		b.equal("suffixes", slices.Sorted(maps.Values(b.settled())), "", "1", "2", "3", "4", "5", "6", "7", "8")
+		b.equal("suffixes", slices.Sorted(maps.Values(b.awaitAudit())), "", "1", "2", "3", "4", "5", "6", "7", "8")
 		harness.Must(t, b.cluster.Client.DeleteAllOf(t.Context(), &v1.KubeletConfig{}))
 		b.expect(worker, settings{})
-		b.settled()
+		b.awaitAudit()
 	}
 	b.equal("errors in the log", b.controller.LoggedErrors())
 }
@@ -183,7 +183,7 @@ func TestTheNewestOfTwentyFiveWins(t *testing.T) {
 	b.owns(configs[9], runtimeObject+"-9")
 	b.owns(configs[10], runtimeObject+"-900010")
 	b.owns(configs[24], runtimeObject+"-900024")
-	b.settled()
+	b.awaitAudit()
 	for i := 24; i > 7; i-- {
 		b.delete(configs[i])
 		b.expect(worker, settings{pidsLimit: fmt.Sprint(1000 + i - 1)})

@@ -36,7 +36,7 @@ func TestAPinSetsPriority(t *testing.T) {
 	b.pin(low, "900012")
 	after := b.expect(worker, settings{pidsLimit: "3000"})
 	b.owns(low, runtimeObject+"-900012")
-	b.settled()
+	b.awaitAudit()
 	b.equal("targets", targets(), before, after)
 
 	next := pids("next", 1000)
@@ -69,7 +69,7 @@ func TestSwappingTwoPinsRendersOnce(t *testing.T) {
 			b.owns(bravo, kubeletObject)
 			b.succeeds(alfa)
 			b.succeeds(bravo)
-			b.settled()
+			b.awaitAudit()
 			b.equal("targets", targets(), before, after)
 		})
 	}
@@ -114,7 +114,7 @@ func TestTheHolderOfANameKeepsIt(t *testing.T) {
 	b.succeeds(claimant)
 	b.owns(claimant, runtimeObject+"-1")
 	b.expect(worker, settings{pidsLimit: "1000"})
-	b.settled()
+	b.awaitAudit()
 }
 
 func TestAnAdminsObjectIsNeverOverwritten(t *testing.T) {
@@ -143,7 +143,7 @@ func TestADroppedSuffixIsRecovered(t *testing.T) {
 	targets := b.recordTargets(worker)
 	check := func() {
 		t.Helper()
-		suffixes := b.settled()
+		suffixes := b.awaitAudit()
 		b.equal("suffixes", []string{suffixes["first"], suffixes["second"], suffixes["third"]}, "", "1", "2")
 	}
 

@@ -18,14 +18,14 @@ func (b *bed) quiet() {
 func TestAHundredPassesKeepOneOwnerAndOneFinalizer(t *testing.T) {
 	busy := kubelet("busy", "maxPods: 10")
 	b := start(t, busy, pids("idle", 2048))
-	b.settled()
+	b.awaitAudit()
 	idle := harness.MustGet[v1.MachineConfig](t, runtimeObject)
 	for pass := range 100 {
 		b.patch(busy, fmt.Sprintf("spec: {kubeletConfig: {maxPods: %d}}", 100+pass%2))
 		b.succeeds(busy)
 	}
 	b.expect(worker, settings{"maxPods": "101", pidsLimit: "2048"})
-	b.settled()
+	b.awaitAudit()
 	if got := harness.MustGet[v1.MachineConfig](t, runtimeObject); got.ResourceVersion != idle.ResourceVersion {
 		t.Errorf("the other CR's object was written: %+v", got)
 	}
@@ -47,7 +47,7 @@ func TestAtRestTheControllerWritesNothing(t *testing.T) {
 		harness.Layer("50-bad", infra, "ignition: {version: 9.9.9}"),
 		harness.FileLayer("50-motd", worker, "/etc/motd", "hello"))
 	b.expect(worker, settings{"maxPods": "200", "/etc/motd": "hello"})
-	b.settled()
+	b.awaitAudit()
 	b.quiet()
 	b.proxy.Reset()
 
@@ -90,7 +90,7 @@ func TestAtRestTheControllerWritesNothing(t *testing.T) {
 func TestAnEditCostsAtMostEightWritesAndNoConflict(t *testing.T) {
 	c := kubelet("edited", "maxPods: 100")
 	b := start(t, c)
-	b.settled()
+	b.awaitAudit()
 	b.quiet()
 	for maxPods := 101; maxPods <= 105; maxPods++ {
 		b.proxy.Reset()

@@ -55,7 +55,7 @@ func TestProxyHoldsAndCutsWatches(t *testing.T) {
 	fromAnyVersion := &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}}
 	watch, err := c.Watch(t.Context(), &corev1.NodeList{}, fromAnyVersion)
 	Must(t, err)
-	release := proxy.HoldWatches("nodes")
+	release := proxy.StallWatches("nodes")
 	Create(t, Node("a"))
 	Consistently(t, 200*time.Millisecond, "no event arrives", func() error {
 		select {

@@ -93,9 +93,9 @@ func (p *Proxy) Intercept(decide func(Request) Fault) {
 	p.intercept = decide
 }
 
-// HoldWatches keeps back the watch events of the resources, such as "nodes", so that the program's cache
+// StallWatches keeps back the watch events of the resources, such as "nodes", so that the program's cache
 // goes stale. Release delivers them.
-func (p *Proxy) HoldWatches(resources ...string) (release func()) {
+func (p *Proxy) StallWatches(resources ...string) (release func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	released := make(chan struct{})

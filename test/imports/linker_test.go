@@ -19,7 +19,8 @@ func TestTheLinkerDropsUnusedMethods(t *testing.T) {
 		symbols, err := binary.Symbols()
 		harness.Must(t, err)
 		harness.Must(t, binary.Close())
-		if i := slices.IndexFunc(symbols, func(symbol elf.Symbol) bool { return strings.HasSuffix(symbol.Name, ".SwaggerDoc") }); i >= 0 {
+		isUnused := func(symbol elf.Symbol) bool { return strings.HasSuffix(symbol.Name, ".SwaggerDoc") }
+		if i := slices.IndexFunc(symbols, isUnused); i >= 0 {
 			t.Errorf("%s has %s, which nothing calls", name, symbols[i].Name)
 		}
 	}

@@ -19,7 +19,7 @@ func TestSlowAndSilentAgentsKeepTheirPlaceThroughFaults(t *testing.T) {
 	})
 
 	// The cache sees no node change, and no reply to a write of one arrives.
-	release := s.proxy.HoldWatches("nodes")
+	release := s.proxy.StallWatches("nodes")
 	s.proxy.Intercept(func(r harness.Request) harness.Fault {
 		return harness.Fault{DropReply: r.IsWrite() && r.Resource == "nodes"}
 	})
@@ -64,7 +64,7 @@ func TestAStaleCopyOfThePoolStartsNoNode(t *testing.T) {
 	s.proxy.AwaitQuiet(t)
 
 	s.proxy.Reset()
-	release := s.proxy.HoldWatches("machineconfigpools")
+	release := s.proxy.StallWatches("machineconfigpools")
 	s.editPool(func(pool *v1.MachineConfigPool) { pool.Spec.Paused = true })
 	s.agents.Set(scripted.Always(scripted.Behaviour{}))
 	harness.Eventually(t, "the controller tries to admit the next node", func() error {

@@ -103,7 +103,7 @@ func TestTheCheckOfBudgetsAgreesWithEviction(t *testing.T) {
 func TestPodsThatCameBeforeAnAdminsCordonAreEvicted(t *testing.T) {
 	s := newScene(t, 2, scripted.Behaviour{Drains: true})
 	// The budget comes between the admission and the drain, which so starts with no cordon.
-	release := s.proxy.HoldWatches("nodes")
+	release := s.proxy.StallWatches("nodes")
 	target := s.addFile("a")
 	s.awaitNode("n0", v1.DesiredDrainAnnotation, v1.DrainPrefix+target)
 	budget := s.protect("keep-db", s.runPod("db", "n0"), 1)

@@ -166,7 +166,7 @@ func (s *scene) awaitStarts(nodes ...string) {
 
 func (s *scene) wantMostOut(want int) {
 	s.Helper()
-	if got := s.agents.MostOut(); got != want {
+	if got := s.agents.MostUnavailable(); got != want {
 		s.Errorf("%d nodes were out at once, want %d", got, want)
 	}
 }

@@ -129,8 +129,8 @@ func (a *Agents) Starts() []Start {
 	return slices.Clone(a.starts)
 }
 
-// MostOut returns the largest number of nodes that were updating or cordoned at once.
-func (a *Agents) MostOut() int {
+// MostUnavailable returns the largest number of nodes that were updating or cordoned at once.
+func (a *Agents) MostUnavailable() int {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	return a.mostOut

@@ -200,7 +200,7 @@ func (a *admin) mend() string {
 		a.patch(harness.Pool(name), `{metadata: {annotations: {%s: null, %s: null}}, spec: {paused: null}}`,
 			v1.HoldAnnotation, v1.PinAnnotation)
 	}
-	return fmt.Sprint(mended, a.settleClashes())
+	return fmt.Sprint(mended, a.resolveClashes())
 }
 
 // watchRollout lets rollouts get on, which they do not while the target keeps changing.

@@ -39,8 +39,8 @@ func isJoining(node *corev1.Node) bool {
 	})
 }
 
-// inFlight reports a node that has been given a config, and has failed on it or is not back yet.
-func inFlight(node *corev1.Node) bool {
+// isUpdating reports a node that has been given a config, and has failed on it or is not back yet.
+func isUpdating(node *corev1.Node) bool {
 	notes := node.Annotations
 	done := notes[v1.StateAnnotation] == v1.StateDone && notes[v1.LastAttemptAnnotation] == v1.Attempt(notes)
 	unfinished := notes[v1.DesiredConfigAnnotation] != "" && !done
@@ -71,11 +71,11 @@ func (l *ledger) checkBudget(name string, old, node *corev1.Node) {
 	if !node.Spec.Unschedulable {
 		delete(l.budget.cordoned, name)
 	}
-	if !inFlight(node) {
+	if !isUpdating(node) {
 		delete(l.budget.updating, name)
 	}
 	pool, _ := v1.RenderedPool(node.Annotations[v1.DesiredConfigAnnotation])
-	if inFlight(old) || !inFlight(node) || isJoining(node) || pool != l.poolOf(node) {
+	if isUpdating(old) || !isUpdating(node) || isJoining(node) || pool != l.poolOf(node) {
 		return
 	}
 	l.totals.add(checkedStarts)

@@ -59,7 +59,7 @@ func awaitCalm(t harness.T, a *admin, s *site) {
 
 // followAdvice does what the manual leaves to a person, and only where the admin is the cause.
 func (a *admin) followAdvice() {
-	a.settleClashes()
+	a.resolveClashes()
 	a.sweep()
 	for _, name := range poolNames {
 		if !a.poolDeleted {
@@ -180,7 +180,7 @@ func (c *calm) checkNode(host *sandbox.Node) error {
 	}
 	notes := node.Annotations
 	if notes[v1.CurrentConfigAnnotation] != c.rendered[pool].Name ||
-		inFlight(node) || isJoining(node) || node.Spec.Unschedulable ||
+		isUpdating(node) || isJoining(node) || node.Spec.Unschedulable ||
 		notes[v1.DesiredDrainAnnotation] != notes[v1.LastAppliedDrainAnnotation] ||
 		notes[v1.DriftAnnotation] != "" || notes[v1.PostConfigActionAnnotation] != "" {
 		return fmt.Errorf("it should be in service on %s: %s", c.rendered[pool].Name, describe(node))

@@ -74,7 +74,7 @@ func (s *site) electStaleStandby(chance *rand.Rand) string {
 	resources := slices.DeleteFunc(slices.Clone(watched), func(string) bool { return chance.IntN(3) == 0 })
 	for _, p := range s.replicas {
 		if !leads(p) {
-			s.after(3*time.Second, p.proxy.HoldWatches(resources...))
+			s.after(3*time.Second, p.proxy.StallWatches(resources...))
 		}
 	}
 	s.after(time.Second, func() { s.replace(leads, terminate) })
@@ -118,7 +118,7 @@ func (s *site) victims(chance *rand.Rand) (string, []*program) {
 	return "the controllers", s.replicas
 }
 
-func (s *site) holdWatches(chance *rand.Rand, beforeRelease func(*harness.Proxy)) string {
+func (s *site) stallWatches(chance *rand.Rand, beforeRelease func(*harness.Proxy)) string {
 	who, programs := s.victims(chance)
 	resources := []string{pick(chance, watched...), pick(chance, watched[:4]...)}
 	period := upTo(chance, time.Second)
@@ -126,18 +126,18 @@ func (s *site) holdWatches(chance *rand.Rand, beforeRelease func(*harness.Proxy)
 		resources = []string{"nodes"}
 	}
 	for _, p := range programs {
-		release := p.proxy.HoldWatches(resources...)
+		release := p.proxy.StallWatches(resources...)
 		s.after(period, func() { beforeRelease(p.proxy); release() })
 	}
 	return fmt.Sprintf("%v of %s for %s", resources, who, period)
 }
 
 func (s *site) delayWatches(chance *rand.Rand) string {
-	return s.holdWatches(chance, func(*harness.Proxy) {})
+	return s.stallWatches(chance, func(*harness.Proxy) {})
 }
 
 func (s *site) dropWatches(chance *rand.Rand) string {
-	return s.holdWatches(chance, (*harness.Proxy).CutWatches)
+	return s.stallWatches(chance, (*harness.Proxy).CutWatches)
 }
 
 const aimedFault = "a late watch, aimed at an operation"
@@ -155,7 +155,7 @@ func (s *site) hideFirstWrite(resource string) string {
 		if leads(p) {
 			p.proxy.QuietWithin(s.t.Context(), time.Second)
 		}
-		s.after(500*time.Millisecond, p.proxy.HoldWatches(resource))
+		s.after(500*time.Millisecond, p.proxy.StallWatches(resource))
 	}
 	return resource
 }

@@ -76,7 +76,7 @@ func (a *admin) rollBack() string {
 	name := a.choosePool().name
 	nth := a.chance.IntN(100)
 	var history []string
-	a.glance(func(objects map[string]client.Object) {
+	a.readLedger(func(objects map[string]client.Object) {
 		for config, object := range objects {
 			if strings.HasPrefix(config, "rendered-"+name) && object.GetAnnotations()[v1.RolledOutAnnotation] != "" {
 				history = append(history, config)

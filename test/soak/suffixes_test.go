@@ -15,8 +15,8 @@ import (
 
 // The admin's operations on suffixes and generated objects.
 
-// glance looks at the cluster as the ledger has it, which may be a moment behind.
-func (a *admin) glance(look func(objects map[string]client.Object)) {
+// readLedger looks at the cluster as the ledger has it, which may be a moment behind.
+func (a *admin) readLedger(look func(objects map[string]client.Object)) {
 	a.books.mutex.Lock()
 	defer a.books.mutex.Unlock()
 	look(a.books.objects)
@@ -26,7 +26,7 @@ func (a *admin) glance(look func(objects map[string]client.Object)) {
 func (a *admin) nextRank(in input) (next int) {
 	in.name = "another"
 	config := in.object().(v1.Config)
-	a.glance(func(map[string]client.Object) {
+	a.readLedger(func(map[string]client.Object) {
 		for suffix := range a.books.suffixesInUse(config) {
 			rank, _ := strconv.Atoi(suffix) // the empty suffix is rank 0
 			next = max(next, rank%900000+1)
@@ -53,12 +53,12 @@ func (a *admin) swap() string {
 	return a.setSuffix(first, other) + " and " + a.setSuffix(second, one)
 }
 
-// settleClashes gives another suffix to each CR that shares one, as its Failure asks.
-func (a *admin) settleClashes() (moved []string) {
+// resolveClashes gives another suffix to each CR that shares one, as its Failure asks.
+func (a *admin) resolveClashes() (moved []string) {
 	taken := map[string]bool{}
 	for _, in := range a.inputsWhere(input.isConfig) {
 		var annotations map[string]string
-		a.glance(func(objects map[string]client.Object) {
+		a.readLedger(func(objects map[string]client.Object) {
 			if object := objects[in.name]; object != nil {
 				annotations = object.GetAnnotations()
 			}
@@ -74,7 +74,7 @@ func (a *admin) settleClashes() (moved []string) {
 }
 
 func (a *admin) generatedFrom(in input) (found []client.Object) {
-	a.glance(func(objects map[string]client.Object) {
+	a.readLedger(func(objects map[string]client.Object) {
 		for _, object := range objects {
 			if sourceOf(object) == in.name {
 				found = append(found, object.DeepCopyObject().(client.Object))

@@ -1,7 +1,9 @@
 package kinds_test
 
 import (
+	"os"
 	"slices"
+	"strings"
 	"testing"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -73,6 +75,7 @@ func TestEveryKindIsInstalled(t *testing.T) {
 				checkRights(t, roles, api, resource, verbs...)
 				checkRights(t, roles, api, resource+"/status", "patch")
 				checkWebhook(t, webhooks, api, resource)
+				checkHealthChecks(t, api)
 			})
 		}
 	}
@@ -146,5 +149,22 @@ func checkWebhook(t *testing.T, all []admissionv1.ValidatingWebhookConfiguration
 	}
 	if !slices.Contains(checked, admissionv1.Create) || !slices.Contains(checked, admissionv1.Update) {
 		t.Errorf("the webhook does not check %s; add it to install/webhook.yaml", resource)
+	}
+}
+
+// Without a health check, a GitOps tool calls a CR healthy before any node has it.
+func checkHealthChecks(t *testing.T, api descriptor.API) {
+	t.Helper()
+	for file, entry := range map[string]string{
+		"install/gitops/argocd-cm.yaml":          api.GroupVersion.Group + "_" + api.Name() + ":",
+		"install/gitops/flux-kustomization.yaml": "kind: " + api.Name() + "\n",
+	} {
+		text, err := os.ReadFile("../../../" + file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if !strings.Contains(string(text), entry) {
+			t.Errorf("it has no health check; add one to %s", file)
+		}
 	}
 }

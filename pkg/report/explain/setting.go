@@ -10,18 +10,12 @@ import (
 
 	"github.com/laminate-project/laminate/pkg/config/kinds"
 	"github.com/laminate-project/laminate/pkg/config/kinds/descriptor"
-	"github.com/laminate-project/laminate/pkg/config/kinds/kubelet"
 	"github.com/laminate-project/laminate/pkg/config/render"
 )
 
 // KindOf returns the kind of item that a kind of config CR sets. An admin knows such an
 // item by its key, and not by its file.
 func KindOf(kind *descriptor.Kind) render.SettingKind { return render.SettingKind(kind.Explain.Label) }
-
-// KindKubelet is the kind of a kubelet key.
-//
-// Deprecated: use KindOf(kubelet.Kind).
-var KindKubelet = KindOf(kubelet.Kind)
 
 // Parts of an item. The other parts have Ignition's field names too, or a drop-in's name.
 const (

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
-	"github.com/laminate-project/laminate/pkg/config/rendered"
+	"github.com/laminate-project/laminate/pkg/config/kinds/kubelet"
 	"github.com/laminate-project/laminate/pkg/node/actions"
 	"github.com/laminate-project/laminate/pkg/report/explain"
 	"github.com/laminate-project/laminate/pkg/rollout"
@@ -14,14 +14,14 @@ import (
 
 // noteHosts says where a node may do more than its step, for a reason that only its host knows.
 func (p *Pool) noteHosts(steps []Step) {
-	limit, lowered := p.lowersMaxPods()
+	before, after := p.maxPodsChange()
 	for _, step := range steps {
 		for _, action := range step.Wiring {
 			if action.Type == mcv1.ActionRestart {
 				p.noteOnce("%s also restarts, once, where its agent has to wire these settings in or out", action.Unit)
 			}
 		}
-		if lowered && step.Disruption == actions.Restart.String() {
+		if limit, drains := actions.MaxPodsDrain(step.Actions, before, after); drains {
 			p.noteOnce("a node that runs more than %d pods is drained first", limit)
 		}
 	}
@@ -44,23 +44,19 @@ func (p *Pool) noteOnce(format string, args ...any) {
 	}
 }
 
-func (p *Pool) lowersMaxPods() (limit int64, lowered bool) {
-	number := func(value *explain.Value) int64 {
+// maxPodsChange returns the kubelet's maxPods before and after. Each is zero where it is
+// not set, and both are if it does not change.
+func (p *Pool) maxPodsChange() (before, after int64) {
+	number := func(value *explain.Value) (n int64) {
 		if value != nil {
-			if n, _ := value.Data.(int64); n > 0 {
-				return n
-			}
+			n, _ = value.Data.(int64)
 		}
-		return rendered.DefaultMaxPods
+		return n
 	}
 	for _, change := range p.Changes {
-		if change.Kind != explain.KindKubelet {
-			break // they come first
-		}
-		if change.Name == "maxPods" {
-			field := change.Fields[0]
-			return number(field.After), number(field.After) < number(field.Before)
+		if change.Kind == explain.KindOf(kubelet.Kind) && change.Name == "maxPods" {
+			return number(change.Fields[0].Before), number(change.Fields[0].After)
 		}
 	}
-	return 0, false
+	return 0, 0
 }

@@ -34,7 +34,7 @@ func layer(name, spec string) string {
 	return fmt.Sprintf(format, name, mcv1.RoleLabel, spec)
 }
 
-func kubelet(name, settings string) string {
+func kubeletConfig(name, settings string) string {
 	const format = `{kind: KubeletConfig, metadata: {name: %s}, spec: {
 		machineConfigPoolSelector: {matchLabels: {pool: worker}}, kubeletConfig: {%s}}}`
 	return fmt.Sprintf(format, name, settings)
@@ -124,13 +124,13 @@ func TestWhatAChangeDoesWithNoCluster(t *testing.T) {
 		name, applied                            string
 		wantDisruption, wantNotes, wantObstacles string
 	}{
-		{"a higher maxPods", kubelet("pods", "maxPods: 200"), "restart", "[]", "[]"},
-		{"a lower maxPods", kubelet("pods", "maxPods: 50"), "restart", drainNote, "[]"},
+		{"a higher maxPods", kubeletConfig("pods", "maxPods: 200"), "restart", "[]", "[]"},
+		{"a lower maxPods", kubeletConfig("pods", "maxPods: 50"), "restart", drainNote, "[]"},
 		{"a kernel argument", layer("50-a", "kernelArguments: [nosmt]"), "reboot", "[]", "[]"},
 		{"what no agent applies", layer("50-a", "kernelType: realtime"), "reboot", "[]", "[Unsupported[]]"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			files := parse(t, pool("worker", ""), kubelet("pods", "maxPods: 100"))
+			files := parse(t, pool("worker", ""), kubeletConfig("pods", "maxPods: 100"))
 			request := dryrun.Request{Manifests: parse(t, c.applied)}
 			report := mustApply(t, status.Cluster{Objects: dryrun.Store(files)}, request)
 			worker := poolIn(t, report, "worker")
@@ -186,11 +186,11 @@ func TestWavesAndObstacles(t *testing.T) {
 }
 
 func TestEachNodeStartsFromTheConfigThatItRuns(t *testing.T) {
-	cluster := newCluster(t, pool("worker", ""), kubelet("pods", "maxPods: 100"))
+	cluster := newCluster(t, pool("worker", ""), kubeletConfig("pods", "maxPods: 100"))
 	gone := mcv1.RenderedName("worker", strings.Repeat("0", 32))
 	cluster.Nodes[2].Annotations[mcv1.CurrentConfigAnnotation] = gone
 	cluster.Nodes[2].Annotations[mcv1.DesiredConfigAnnotation] = gone
-	report := mustApply(t, cluster, dryrun.Request{Manifests: parse(t, kubelet("pods", "maxPods: 200"))})
+	report := mustApply(t, cluster, dryrun.Request{Manifests: parse(t, kubeletConfig("pods", "maxPods: 200"))})
 	disruptions := map[string]string{}
 	for _, node := range poolIn(t, report, "worker").Nodes {
 		disruptions[node.Name] = node.Disruption
@@ -200,11 +200,11 @@ func TestEachNodeStartsFromTheConfigThatItRuns(t *testing.T) {
 
 func TestAChangeThatReachesNoNode(t *testing.T) {
 	for _, c := range []struct{ name, applied, wantObjects string }{
-		{"the same object again", kubelet("pods", "maxPods: 100"), "0"},
+		{"the same object again", kubeletConfig("pods", "maxPods: 100"), "0"},
 		{"an empty layer", layer("50-a", ""), "1"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			cluster := newCluster(t, pool("worker", ""), kubelet("pods", "maxPods: 100"))
+			cluster := newCluster(t, pool("worker", ""), kubeletConfig("pods", "maxPods: 100"))
 			report := mustApply(t, cluster, dryrun.Request{Manifests: parse(t, c.applied)})
 			expect(t, "objects", len(report.Objects), c.wantObjects)
 			expect(t, "pools", len(report.Pools), "0")
@@ -214,8 +214,8 @@ func TestAChangeThatReachesNoNode(t *testing.T) {
 }
 
 func TestANewerConfigOverridesAnOlderOne(t *testing.T) {
-	cluster := newCluster(t, pool("worker", ""), kubelet("old", "maxPods: 100"))
-	report := mustApply(t, cluster, dryrun.Request{Manifests: parse(t, kubelet("young", "maxPods: 200"))})
+	cluster := newCluster(t, pool("worker", ""), kubeletConfig("old", "maxPods: 100"))
+	report := mustApply(t, cluster, dryrun.Request{Manifests: parse(t, kubeletConfig("young", "maxPods: 200"))})
 	worker := poolIn(t, report, "worker")
 	if len(worker.Shifts) != 1 || len(worker.Changes) != 1 {
 		t.Fatalf("want one shift and one change, got %+v", worker)
@@ -240,7 +240,7 @@ func TestNodesThatChangePools(t *testing.T) {
 }
 
 func TestWhichErrorsCountAgainstAChange(t *testing.T) {
-	invalid := kubelet("invalid", "maxPods: -1")
+	invalid := kubeletConfig("invalid", "maxPods: -1")
 	valid := layer("50-a", "kernelArguments: [nosmt]")
 	for _, c := range []struct {
 		name            string

@@ -7,8 +7,9 @@ import (
 	"github.com/laminate-project/laminate/pkg/node/actions"
 )
 
-// Unknown is the disruption of a step whose start or end is not at hand.
-const Unknown = "unknown"
+// Unknown is the disruption of a step whose start or end is not at hand, or which has an
+// action from a later release.
+var Unknown = actions.Unknown.String()
 
 // Step is what a node does to go from one config to another.
 type Step struct {
@@ -41,6 +42,9 @@ func NewStep(from, to *rendered.Config) Step {
 }
 
 func (s Step) String() string {
+	if err := actions.Check(s.Actions); err != nil {
+		return "unknown, since a rule has an " + err.Error()
+	}
 	if s.Disruption == Unknown {
 		return "unknown, since a config is not at hand"
 	}

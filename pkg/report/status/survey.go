@@ -154,21 +154,11 @@ func (s *Survey) TargetName(pool *evaluate.Pool) string {
 	return cmp.Or(target.Next, target.Name)
 }
 
-// Goal is the former name of TargetName.
-//
-// Deprecated: use TargetName.
-func (s *Survey) Goal(pool *evaluate.Pool) string { return s.TargetName(pool) }
-
 // Forecast says how a pool's rollout would go if it began now.
 func (s *Survey) Forecast(pool *evaluate.Pool) rollout.Forecast {
 	forecast, _ := rollout.NewForecast(s.input(pool)) // the input's look-ups do not fail
 	return forecast
 }
-
-// Input is the former name of input.
-//
-// Deprecated: use Forecast.
-func (s *Survey) Input(pool *evaluate.Pool) rollout.Input { return s.input(pool) }
 
 // input is what the rollout controller will decide on for a pool. Its look-ups return no
 // error: a config that cannot be fetched counts as missing, and Err has the cause.

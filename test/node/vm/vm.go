@@ -107,12 +107,6 @@ func (vm *VM) Stop() {
 	}
 }
 
-// BootID changes with every boot.
-func (vm *VM) BootID(t harness.T) string {
-	t.Helper()
-	return strings.TrimSpace(vm.Run(t, "cat /proc/sys/kernel/random/boot_id"))
-}
-
 // SecondCPU brings a second CPU online until the next boot, or until undo. A kubelet sees it when it next starts.
 func (vm *VM) SecondCPU(t harness.T) (undo func()) {
 	t.Helper()

@@ -24,7 +24,6 @@ import (
 	"github.com/laminate-project/laminate/pkg/controller/pass"
 )
 
-// +kubebuilder:rbac:groups=config.openshift.io,resources=imagedigestmirrorsets;imagetagmirrorsets,verbs=list;watch
 // +kubebuilder:rbac:groups=apiextensions.k8s.io,resources=customresourcedefinitions,verbs=get;list;watch
 
 // firstListTimeout bounds the wait for the objects of a kind whose CRD is installed. After

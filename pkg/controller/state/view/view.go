@@ -21,7 +21,7 @@ import (
 	"github.com/laminate-project/laminate/pkg/config/evaluate"
 )
 
-// +kubebuilder:rbac:groups=machineconfiguration.openshift.io,resources=machineconfigs;machineconfigpools;kubeletconfigs;containerruntimeconfigs,verbs=list;watch
+// +kubebuilder:rbac:groups=machineconfiguration.openshift.io,resources=machineconfigs;machineconfigpools,verbs=list;watch
 // +kubebuilder:rbac:groups=machineconfiguration.openshift.io,resources=machineconfigs,verbs=get
 
 // maxVerified is how many rendered configs a view remembers having verified.
