@@ -11,6 +11,9 @@ linters:
     - copyloopvar
     - durationcheck
     - errorlint
+    - exhaustive
+    - gocritic
+    - lll
     - makezero
     - misspell
     - nilnesserr
@@ -18,9 +21,24 @@ linters:
     - reassign
     - unconvert
     - wastedassign
+  settings:
+    exhaustive:
+      # A switch with no default names every state, so that a new state cannot pass unseen.
+      default-signifies-exhaustive: true
+      ignore-enum-types: '^(reflect|go/|k8s\.io/)'
+    gocritic:
+      disable-all: true
+      enabled-checks: [initClause]
+    lll:
+      line-length: 120
+      tab-width: 4
   exclusions:
     # Close, Flush, Remove and printing need no error check.
     presets: [std-error-handling]
+    rules:
+      # A generator's marker cannot be broken.
+      - linters: [lll]
+        source: '^\s*// \+kubebuilder'
 
 formatters:
   enable: [gofmt]

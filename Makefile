@@ -119,7 +119,8 @@ verify: ## Check formatting, vet, and that generated files are current
 	{ echo 'generated files were stale; review and commit what `make generate` changed' >&2; exit 1; }
 
 .PHONY: lint
-lint: $(GOLANGCI_LINT) ## Run golangci-lint, installing it if it is not on PATH
+lint: $(GOLANGCI_LINT) ## Run the checks of test/style and golangci-lint, installing that if it is not on PATH
+	go test ./test/style
 	$(GOLANGCI_LINT) run $(PKG)
 
 $(TOOLS)/golangci-lint-%/bin/golangci-lint:
