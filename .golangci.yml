@@ -25,7 +25,7 @@ linters:
     exhaustive:
       # A switch with no default names every state, so that a new state cannot pass unseen.
       default-signifies-exhaustive: true
-      ignore-enum-types: '^(reflect|go/|k8s\.io/)'
+      ignore-enum-types: '^(reflect|go/|k8s\.io/|go\.yaml\.in/)'
     gocritic:
       disable-all: true
       enabled-checks: [initClause]

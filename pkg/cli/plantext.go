@@ -163,7 +163,7 @@ func nodesHeading(pool plan.Pool) string {
 func groupByStep(nodes []plan.Node) (groups []stepGroup) {
 	index := map[string]int{}
 	for _, node := range nodes {
-		step := node.Step.String()
+		step := node.String()
 		i, seen := index[step]
 		if !seen {
 			i = len(groups)

@@ -31,6 +31,7 @@ func planChanges(from, to *rendered.Config) plannedChanges {
 		switch change.Kind {
 		case actions.Directory, actions.Link, actions.KubeletSetting:
 			about = pathSubject(change.Name)
+		case actions.File, actions.Unit, actions.SSHKeys, actions.KernelArguments, actions.Feature:
 		}
 		planned[about] = append(planned[about], change)
 	}

@@ -57,6 +57,7 @@ func describe(from render.Setting, value any) (Setting, any) {
 		if from.Part == PartMode {
 			value = Mode(value.(int))
 		}
+	default: // shown as it is
 	}
 	return setting, value
 }

@@ -39,7 +39,7 @@ func TestMain(m *testing.M) {
 	log.SetLogger(klog.Logger{})
 	// The default handlers pace errors from a time on the real clock, which on synctest's clock
 	// lies decades ahead.
-	utilruntime.ErrorHandlers = nil
+	utilruntime.ErrorHandlers = nil //nolint:reassign // the library has no other way to set them
 	m.Run()
 }
 
