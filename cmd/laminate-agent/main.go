@@ -14,7 +14,6 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/laminate-project/laminate/pkg/agent"
-	"github.com/laminate-project/laminate/pkg/agent/distro"
 	"github.com/laminate-project/laminate/pkg/base/version"
 )
 
@@ -44,15 +43,15 @@ func newCommand() *cobra.Command {
 			if command.Flags().Changed("root") && options.Root == "" {
 				return errors.New("--root needs a directory")
 			}
-			if !command.Flags().Changed("kubeconfig") {
-				options.Kubeconfig = "" // the host's profile has the path
+			if command.Flags().Changed("kubeconfig") && options.Kubeconfig == "" {
+				return errors.New("--kubeconfig needs a file")
 			}
 			return agent.Run(command.Context(), options)
 		},
 	}
 	flags := command.Flags()
-	flags.StringVar(&options.Kubeconfig, "kubeconfig", distro.Kubeadm().Kubeconfig,
-		"the node's credentials, which are waited for")
+	flags.StringVar(&options.Kubeconfig, "kubeconfig", "",
+		"the node's credentials, which are waited for (default: the kubelet's)")
 	flags.StringVar(&options.NodeName, "node-name", "",
 		"the Node to act as (default: the name in the client certificate)")
 	flags.StringVar(&options.Root, "root", "",

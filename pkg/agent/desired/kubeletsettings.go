@@ -88,7 +88,7 @@ func dropInsBeneath(files *overlay, dir string) (dropIns []string) {
 // mergeKubeletFile lays a file over settings in JSON. The parser's error is left out of
 // the failure, since it may quote the file.
 func mergeKubeletFile(files *overlay, base []byte, name string) []byte {
-	settings, err := kubelet.ParseDropIn(files.read(name))
+	settings, err := kubelet.ParseConfig(files.read(name))
 	if err == nil && formats.Overridden(kubelet.Header, settings) == "" {
 		if merged, err := mergeSettings(base, settings); err == nil {
 			return merged

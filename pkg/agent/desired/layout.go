@@ -86,9 +86,15 @@ func isPlacedByComponent(name string) bool {
 // and units are in place.
 func (h Host) Unsupported(ctx context.Context, config *rendered.Config) []string {
 	d := h.draft()
-	d.paths.layOut(config, func(name string) bool { return strings.Contains(name, "/systemd/system/") })
+	// A profile's checks read units and containerd's config, and the config may bring those.
+	d.paths.layOut(config, func(name string) bool {
+		return strings.Contains(name, "/systemd/system/") || name == h.Profile.Containerd.ConfigFile
+	})
+	// An error would stop all further layout. It may come only from the files left out here,
+	// as with a hard link to one of them, and Build reports any that is real.
+	d.files.err = nil
 	d.units.layOut(config.Units)
-	d.files.err = nil // Build reports it
+	d.files.err = nil
 
 	names := slices.Concat(actions.FixedFeatures(), h.Profile.Unsupported(ctx, d.host))
 	if h.Facts.BootTool == "" {

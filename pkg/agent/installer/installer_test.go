@@ -178,7 +178,7 @@ func TestUninstall(t *testing.T) {
 	for name, c := range map[string]struct {
 		state   store.State
 		edit    bool
-		config  Config
+		config  Leftovers
 		refusal string
 		kept    bool
 	}{

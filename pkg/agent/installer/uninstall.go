@@ -15,19 +15,19 @@ import (
 	"github.com/laminate-project/laminate/templates"
 )
 
-// Config says what Uninstall does about a host that still has config.
-type Config int
+// Leftovers says what Uninstall does about a host that still has config.
+type Leftovers int
 
 // The choices.
 const (
-	RefuseConfig Config = iota
+	RefuseConfig Leftovers = iota
 	// KeepConfig leaves the files, which from then on count as the host's own.
 	KeepConfig
 )
 
 // Uninstall removes the agent, but never in the middle of an update.
-func (h Host) Uninstall(ctx context.Context, config Config) error {
-	if _, err := h.checkState(config); err != nil {
+func (h Host) Uninstall(ctx context.Context, leftovers Leftovers) error {
+	if _, err := h.checkState(leftovers); err != nil {
 		return err
 	}
 	if err := h.System.Stop(ctx, templates.AgentUnitName); err != nil {
@@ -37,7 +37,7 @@ func (h Host) Uninstall(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
-	precious, err := h.checkState(config)
+	precious, err := h.checkState(leftovers)
 	lock.Close()
 	if err != nil { // an update began between the first check and the stop
 		return errors.Join(err, h.restart(ctx))
@@ -65,11 +65,11 @@ func (h Host) Uninstall(ctx context.Context, config Config) error {
 }
 
 // checkState reports whether the agent's directory holds the only copy of anything.
-func (h Host) checkState(config Config) (precious bool, err error) {
+func (h Host) checkState(leftovers Leftovers) (precious bool, err error) {
 	saved := store.Store{Disk: h.Disk}
 	state, err := saved.Load()
 	switch {
-	case err != nil && config == KeepConfig:
+	case err != nil && leftovers == KeepConfig:
 		return true, nil // no agent can be working from it
 	case err != nil:
 		return false, err
@@ -78,7 +78,7 @@ func (h Host) checkState(config Config) (precious bool, err error) {
 			state.Update.Target)
 	}
 	configured := len(state.Paths) > 0 || !rendered.IsBlank(state.Current)
-	if configured && config != KeepConfig {
+	if configured && leftovers != KeepConfig {
 		return false, fmt.Errorf("the host still runs %s; roll out an empty config first, or pass --keep-config",
 			state.Current)
 	}

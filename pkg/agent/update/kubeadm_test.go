@@ -3,6 +3,7 @@ package update_test
 import (
 	"context"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/coreos/go-semver/semver"
@@ -116,6 +117,40 @@ func TestARealHostTakesWhatItHas(t *testing.T) {
 
 func TestAConfigMayBringTheUnitThatItsSettingsNeed(t *testing.T) {
 	realHost(t, modern).apply(empty().logLevel().unit("containerd.service", running("/opt/containerd"), true))
+}
+
+func TestAConfigMayBringTheContainerdThatItsMirrorsNeed(t *testing.T) {
+	withUnit := func() *config { return empty().mirror().unit("containerd.service", running("/opt/containerd"), true) }
+	for name, target := range map[string]*config{
+		"its config file":             empty().mirror().file(configTOML, hostContainerd),
+		"its unit":                    withUnit(),
+		"its unit beside a hard link": withUnit().file("/opt/a", "a").hardLink("/opt/b", "/opt/a"),
+	} {
+		h := realHost(t, modern)
+		h.apply(target)
+		equal(t, name, h.read(rendered.ContainerdHostsDir+"/a.test/hosts.toml"), "#")
+	}
+}
+
+func TestAHostsKubeletConfigHasNoLimitsButTheKubelets(t *testing.T) {
+	for name, text := range map[string]string{
+		"a tag, and what looks like an alias": "--- !!map\n" + kubeletHeader + "# R&D\nallowedUnsafeSysctls: [net.*]\n",
+		"over 1 MiB":                          kubeletHeader + "#" + strings.Repeat("x", 1<<20) + "\n",
+	} {
+		h := newHost(t, map[string]string{"/var/lib/kubelet/config.yaml": text})
+		h.apply(empty().kubelet("maxPods: 200"))
+		contains(t, name, h.read(rendered.KubeletFile), "maxPods: 200")
+	}
+}
+
+// systemd still has the --config-dir from before the edit, and that directory is about to go.
+func TestRemovingWiringThatWasEmptiedByHandReloadsSystemd(t *testing.T) {
+	h := newHost(t)
+	h.apply(empty().kubelet("maxPods: 200"))
+	h.put(rendered.KubeletWiringFile, "")
+	h.actions()
+	h.apply(empty())
+	equal(t, "actions", h.actions(), "[daemon-reload restart kubelet.service]")
 }
 
 func TestMirrorsGoOnAnyHostWithAKnownRuntime(t *testing.T) {

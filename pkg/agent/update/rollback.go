@@ -32,7 +32,8 @@ func (e *Engine) turnBack(u store.Update, cause error) error {
 		return err
 	}
 	failed := progress{reached: u.Steps[:u.Next+1], rebooted: boot != u.Boot, kubeletUnit: e.profile.Kubelet.Unit}
-	failed.exposed = failed.rebooted || failedStep.Phase > actions.PhaseHost
+	reachedServices := failedStep.Phase >= actions.PhaseDaemonReload
+	failed.exposed = failed.rebooted || reachedServices
 
 	var steps []store.Step
 	for _, step := range u.Steps {

@@ -3,6 +3,7 @@ package update
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 
 	"github.com/laminate-project/laminate/pkg/agent/desired"
 	"github.com/laminate-project/laminate/pkg/agent/store"
@@ -28,25 +29,37 @@ func (e *Engine) wiringBehind(promised actions.Plan) (sources []string) {
 // two configs, but two sorts of file also depend on the host: wiring, and CRI-O's mirrors.
 // The records are those of the path before and after the write.
 func (e *Engine) actionsBeyondPlan(write store.Write, old, next store.Managed) ([]actions.Action, error) {
-	component, isWiring := actions.ComponentOf(cmp.Or(old.Wires, next.Wires))
-	isMirrors := cmp.Or(next.Source, old.Source, write.Path) == mirror.CRIOFile
-	if write.Before.Sum == write.After.Sum || (!isWiring && !isMirrors) {
+	switch wires := cmp.Or(old.Wires, next.Wires); {
+	case write.Before.Sum == write.After.Sum:
+		return nil, nil
+	case wires != "":
+		return e.rewire(write, wires, old.FromProfile || next.FromProfile)
+	case cmp.Or(next.Source, old.Source, write.Path) == mirror.CRIOFile:
+		after, err := e.contents(write.After)
+		return reloadForHostSettings(write.Before.Data, after), err
+	default:
 		return nil, nil
 	}
-	before := write.Before.Data
-	after, err := e.contents(write.After)
-	if err != nil {
-		return nil, err
+}
+
+// rewire returns what a service needs after a write to a file of its wiring.
+func (e *Engine) rewire(write store.Write, service string, fromProfile bool) ([]actions.Action, error) {
+	component, known := actions.ComponentOf(service)
+	if !known {
+		return nil, fmt.Errorf("%q wires %s, which is unknown; upgrade the agent", write.Path, service)
 	}
-	if isMirrors {
-		return reloadForHostSettings(before, after), nil
-	}
+	// The sums tell an emptied file from none. systemd may still have what that file held.
+	before, after := write.Before.Sum, write.After.Sum
 	// In a config file of containerd's, only the inserted texts are wiring.
-	if component == actions.Containerd && !old.FromProfile && !next.FromProfile {
+	if component == actions.Containerd && !fromProfile {
+		text, err := e.contents(write.After)
+		if err != nil {
+			return nil, err
+		}
 		editor := e.host(nil).ContainerdEditor()
-		before, after = editor.Edits(before), editor.Edits(after)
+		before, after = string(editor.Edits(write.Before.Data)), string(editor.Edits(text))
 	}
-	needed := actions.Rewire(component, []string{string(before)}, []string{string(after)})
+	needed := actions.Rewire(component, []string{before}, []string{after})
 	if _, isInUnit := actions.UnitOf(write.Path); isInUnit && len(needed) > 0 {
 		needed = append(needed, actions.DaemonReload)
 	}

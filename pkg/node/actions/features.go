@@ -83,18 +83,26 @@ func Features(from, to *rendered.Config) []string {
 		names = append(names, FeatureCRIO)
 	}
 	if to.HasSettingsFor(mcv1.RuntimeContainerd) {
-		names = append(names, containerdFeature(to))
+		names = append(names, containerdFeatures(from, to)...)
 	}
 	slices.Sort(names)
 	return names
 }
 
-// containerdFeature names one feature, since a host that takes drop-ins takes mirrors too.
-func containerdFeature(config *rendered.Config) string {
-	if config.HasFilesIn(rendered.ContainerdDir) {
-		return FeatureContainerd
+// containerdFeatures asks for mirrors only where a change adds or alters one. A host that
+// has some in vain, as the first release allowed, can then still take every other change.
+func containerdFeatures(from, to *rendered.Config) (names []string) {
+	if to.HasFilesIn(rendered.ContainerdDir) {
+		names = append(names, FeatureContainerd)
 	}
-	return FeatureContainerdMirrors
+	isNewMirror := func(file rendered.File) bool {
+		isMirror := rendered.Beneath(file.Path, rendered.ContainerdHostsDir)
+		return isMirror && !reflect.DeepEqual(from.File(file.Path), &file)
+	}
+	if slices.ContainsFunc(to.Files, isNewMirror) {
+		names = append(names, FeatureContainerdMirrors)
+	}
+	return names
 }
 
 func fixedFeatures(from, to *rendered.Config) (names []string) {

@@ -163,11 +163,27 @@ func TestEachRuntimeDirectoryCountsAsAFeature(t *testing.T) {
 	}{
 		{files(hosts, ""), "[containerdMirrors]"},
 		{files(dropIn, ""), "[containerdDropIns]"},
-		{files(hosts, "", dropIn, ""), "[containerdDropIns]"},
+		{files(hosts, "", dropIn, ""), "[containerdDropIns containerdMirrors]"},
 		{files(rendered.CRIODir+"/a", ""), "[crioDropIns]"},
 	} {
 		if got := fmt.Sprint(actions.Features(nil, c.to)); got != c.want {
 			t.Errorf("got %s, want %s", got, c.want)
+		}
+	}
+}
+
+func TestOnlyANewOrChangedMirrorNeedsItsFeature(t *testing.T) {
+	const hosts = rendered.ContainerdHostsDir + "/a.test/hosts.toml"
+	for name, c := range map[string]struct {
+		to   *config
+		want string
+	}{
+		"changed": {files(hosts, "new"), "[containerdMirrors]"},
+		"kept":    {files(hosts, "old", "/etc/motd", ""), "[]"},
+		"removed": {files(), "[]"},
+	} {
+		if got := fmt.Sprint(actions.Features(files(hosts, "old"), c.to)); got != c.want {
+			t.Errorf("%s: got %s, want %s", name, got, c.want)
 		}
 	}
 }

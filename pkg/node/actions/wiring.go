@@ -24,7 +24,8 @@ func WiredDirs(component Component, config *rendered.Config) (dirs []string) {
 }
 
 // Rewire is the rule for wiring: a component restarts if its wiring differs after an update.
-// A forecast knows the wiring only by its WiredDirs. The agent gives the text on the host.
+// Before and after stand for the wiring. A forecast has only its WiredDirs to give, and the
+// agent gives what the host's file holds.
 func Rewire(component Component, before, after []string) []Action {
 	if slices.Equal(before, after) {
 		return nil

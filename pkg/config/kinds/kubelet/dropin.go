@@ -13,15 +13,28 @@ import (
 	"github.com/laminate-project/laminate/pkg/input/yamldoc"
 )
 
-// ParseDropIn reads a kubelet config file or drop-in as the kubelet does: only the first
-// document counts, and the last value of a repeated key. The header is included, whole
-// numbers are int64, and an empty file gives an empty map.
-//
-// The limits are those of a merged file. Errors never quote the text, which may be secret.
+// ParseDropIn is ParseConfig for a file from a layer, which has the limits of a merged file.
 func ParseDropIn(text []byte) (map[string]any, error) {
 	if err := checkSize(text); err != nil {
 		return nil, err
 	}
+	settings, err := ParseConfig(text)
+	if err != nil {
+		return nil, err
+	}
+	if err := rendered.CheckDocumentDepth(settings); err != nil {
+		return nil, err
+	}
+	return settings, nil
+}
+
+// ParseConfig reads a kubelet config file or drop-in as the kubelet does: only the first
+// document counts, and the last value of a repeated key. It has no limits of its own, so
+// it takes every file on a host that the kubelet takes.
+//
+// The header is included, whole numbers are int64, and an empty file gives an empty map.
+// Errors never quote the text, which may be secret.
+func ParseConfig(text []byte) (map[string]any, error) {
 	data, err := yaml.YAMLToJSON(text)
 	if err != nil {
 		return nil, withoutText(err)
@@ -29,9 +42,6 @@ func ParseDropIn(text []byte) (map[string]any, error) {
 	var settings map[string]any
 	if err := utiljson.Unmarshal(data, &settings); err != nil {
 		return nil, rendered.ErrNotAnObject
-	}
-	if err := rendered.CheckDocumentDepth(settings); err != nil {
-		return nil, err
 	}
 	if settings == nil {
 		return map[string]any{}, nil
