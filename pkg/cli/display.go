@@ -109,7 +109,7 @@ func progressLines(pools []status.PoolStatus) (lines []string) {
 		}
 		for _, group := range groups {
 			nodes := lists.FewNames(group.Nodes)
-			lines = append(lines, fmt.Sprintf("%s: %s: %s: %s", pool.Name, nodes, group.Phase, &group.Why))
+			lines = append(lines, fmt.Sprintf("%s: %s: %s: %s", pool.Name, nodes, group.Phase, &group.Reason))
 		}
 	}
 	return lines

@@ -150,7 +150,7 @@ func ownNotes(pool status.PoolStatus, groups []status.Group) []rollout.Reason {
 	return slices.DeleteFunc(slices.Clone(pool.Notes), func(note rollout.Reason) bool {
 		return slices.ContainsFunc(groups, func(group status.Group) bool {
 			explainsHalt := note.Code == rollout.ReasonHalted && group.Phase == rollout.Failed
-			return group.Why == note || explainsHalt
+			return group.Reason == note || explainsHalt
 		})
 	})
 }
@@ -189,7 +189,7 @@ func (p *page) poolReasons(pool status.PoolStatus) {
 	}
 	for _, group := range groups[:min(len(groups), maxGroups)] {
 		p.add(span{text: "  "}, phaseSpan(group.Phase), plain.of(": %s", lists.FewNames(group.Nodes)))
-		p.reason("    ", group.Why)
+		p.reason("    ", group.Reason)
 	}
 	if len(groups) > maxGroups {
 		p.add(faint.of("  and %d more reasons; -o yaml has them all", len(groups)-maxGroups))

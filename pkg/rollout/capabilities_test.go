@@ -134,6 +134,16 @@ func TestAnOutdatedAgentThatIsNotInTheWay(t *testing.T) {
 	}
 }
 
+func TestAFailedNodeThatWaitsForItsAgentSaysSo(t *testing.T) {
+	m := needingUnits(1)
+	m.targets[worker] = after
+	m.editNode("n0", oldAgent, note(mcv1.StateAnnotation, mcv1.StateUnreconcilable))
+	degraded := m.want(t, "Unreconcilable").Status.Conditions.Get(mcv1.ConditionDegraded).Message
+	if !strings.Contains(degraded, "n0 lacks units; upgrade that agent") || strings.Contains(degraded, "retry") {
+		t.Errorf("the pool says %q", degraded)
+	}
+}
+
 func TestWaitingForAnAgentIsNoSilence(t *testing.T) {
 	m := needingUnits(1)
 	m.targets[worker] = after

@@ -50,6 +50,9 @@ func setPhases(a *assessment) {
 			a.alarm.add(activity.until)
 		case Failed:
 			m.reason = failureReason(a, m)
+			if m.waitsForItsAgent() { // a retry or a new target would not reach the node
+				m.reason.Remedy = outdatedAgent(m.node, m.lacks).String()
+			}
 		}
 	}
 }

@@ -112,6 +112,8 @@ func newTransition(from, to *rendered.Config, drift string) Transition {
 		transition.Drains = actions.Repair(to, strings.Split(drift, ",")).Drains()
 		return transition
 	}
+	// A drain for a lower maxPods is left out, since only the agent can count the node's
+	// pods. Such a drain still waits for holds and windows; see drainWait.
 	transition.Drains = from == nil || actions.Compute(from, to).Drains()
 	transition.Features = actions.Features(from, to)
 	for _, runtime := range []mcv1.ContainerRuntime{mcv1.RuntimeCRIO, mcv1.RuntimeContainerd} {

@@ -78,14 +78,15 @@ func findLosses(absentKinds sets.Set[string], layers []metav1.PartialObjectMetad
 
 // affect reports whether a pool's target may have a layer that will not survive.
 func (l losses) affect(target mcv1.Configuration) bool {
-	if len(target.Source) == 0 {
-		// A target that lists no layers may have any. It has still lost none if it is the
-		// empty config, or if the absent CRDs are merely new.
-		if rendered.IsBlank(target.Name) || !l.absentKindWasInUse {
-			return false
-		}
+	isUnlisted := len(target.Source) == 0
+	switch {
+	case isUnlisted && rendered.IsBlank(target.Name):
+		return false // the empty config has nothing to lose
+	case isUnlisted && !l.absentKindWasInUse:
+		return false // the absent CRDs are merely new
+	default:
+		return target.MayHaveLayer(func(name string) bool { return !l.surviving.Has(name) })
 	}
-	return target.MayHaveLayer(func(name string) bool { return !l.surviving.Has(name) })
 }
 
 // kindsBehind returns the kinds without which a layer would not exist.

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	mcv1 "github.com/laminate-project/laminate/pkg/apis/machineconfiguration/v1"
+	"github.com/laminate-project/laminate/pkg/config/evaluate"
 	"github.com/laminate-project/laminate/pkg/config/rendered"
 )
 
@@ -68,6 +69,17 @@ func TestWhichTargetsLoseLayersWithACRD(t *testing.T) {
 	} {
 		if got := findLosses(sets.New(c.absentKind), c.stored).affect(c.target); got != c.want {
 			t.Errorf("%s: the pool is held: %v, want %v", c.name, got, c.want)
+		}
+	}
+}
+
+// findLosses takes an absent required CRD for a lost one, which is true only of the kinds
+// that every release has had. The upgrade that brings another would hold each pinned pool.
+func TestEveryRequiredKindIsFromTheFirstRelease(t *testing.T) {
+	first := sets.New("MachineConfigPool", "MachineConfig", "KubeletConfig", "ContainerRuntimeConfig")
+	for name, kind := range evaluate.ObjectKinds() {
+		if !kind.Optional && !first.Has(name) {
+			t.Errorf("findLosses must tell a cluster that never had the CRD of %s from one that lost it", name)
 		}
 	}
 }

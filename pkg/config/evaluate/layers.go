@@ -97,7 +97,7 @@ func layerOf(object *mcv1.MachineConfig, plans generate.Plans, known *parsedLaye
 
 // reuseGroups lists the groups. A group that has the same layers as an earlier group is
 // replaced by the earlier one, and those keep their order. A pool can then tell that its
-// layers are unchanged from the addresses of its groups.
+// layers are unchanged from the addresses of its groups. The replaced groups leave the map.
 func reuseGroups(groups map[placementID]*layerGroup, fresh []*parsedLayer, earlier []*layerGroup) []*layerGroup {
 	hasFresh := sets.New[placementID]()
 	for _, layer := range fresh {

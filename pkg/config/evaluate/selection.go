@@ -32,7 +32,7 @@ type placementKey struct {
 func placementOf(object *generate.Object) placement {
 	key := placementKey{
 		generatedFor: object.Pool,
-		private:      object.Shared,
+		private:      object.Combined, // no pool inherits the mirrors of another
 		labels:       labels.Set(object.Labels).String(),
 	}
 	return placement{unique.Make(key), object.Labels}
@@ -101,6 +101,6 @@ func (s *selector) selectingPools(place placement) []int {
 // inheritingPools returns the indexes of the pools that take what a kind generates for one
 // pool, that pool included.
 func (s *selector) inheritingPools(kind *generate.Kind, pool string) []int {
-	key := placementKey{generatedFor: pool, private: kind.Shared, labels: mcv1.RoleLabel + "=" + pool}
+	key := placementKey{generatedFor: pool, private: kind.Combined, labels: mcv1.RoleLabel + "=" + pool}
 	return s.selectingPools(placement{unique.Make(key), labels.Set{mcv1.RoleLabel: pool}})
 }

@@ -19,9 +19,9 @@ type Kind struct {
 	Descriptor *descriptor.Kind
 	// APIKind is such as KubeletConfig. It is empty for Registries, which has two.
 	APIKind string
-	// Shared says that the CRs yield one object per pool together. That object has no
+	// Combined says that the CRs yield one object per pool together. That object has no
 	// suffix and no owner, and no other pool inherits it.
-	Shared bool
+	Combined bool
 
 	apiVersion string
 }
@@ -42,7 +42,7 @@ var Kinds = func() (list []*Kind) {
 //
 // Their object has no owner reference, and the sets no finalizer: the garbage
 // collector would take the removal of a CRD for the wish to have no mirrors.
-var Registries = &Kind{Descriptor: mirror.Kind, Shared: true}
+var Registries = &Kind{Descriptor: mirror.Kind, Combined: true}
 
 // AllKinds is Kinds and Registries.
 var AllKinds = append(slices.Clone(Kinds), Registries)

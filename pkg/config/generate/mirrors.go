@@ -26,17 +26,17 @@ type MirrorPlan struct {
 	// PoolsLosingMirrors lose a set that went with its CRD, and did not come back with it.
 	PoolsLosingMirrors []*mcv1.MachineConfigPool
 
-	// objects are the MachineConfigs that have the name of a pool's shared object, by name.
+	// objects are the MachineConfigs that have the name of a pool's combined object, by name.
 	objects map[string]*Object
 	byPool  map[string]*mirror.Result
 	cached  mirrorResults
 }
 
-// MirrorsOf returns what a pool's shared object should hold, or nil if it should not exist.
+// MirrorsOf returns what a pool's combined object should hold, or nil if it should not exist.
 // The address stays the same from plan to plan while the rules do.
 func (p *MirrorPlan) MirrorsOf(pool string) *mirror.Result { return p.byPool[pool] }
 
-// mirrorSource is the source annotation of a shared object.
+// mirrorSource is the source annotation of a combined object.
 const mirrorSource = "mirror sets"
 
 type mirrorPlanner struct {
@@ -68,7 +68,7 @@ func PlanMirrors(input Input, earlier *MirrorPlan) *MirrorPlan {
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.objects)) {
 		object := p.objects[name]
-		if object.Shared && !object.needed && object.DeletionTimestamp == nil {
+		if object.Combined && !object.needed && object.DeletionTimestamp == nil {
 			p.Work.Delete = append(p.Work.Delete, object)
 		}
 	}
@@ -79,7 +79,7 @@ func PlanMirrors(input Input, earlier *MirrorPlan) *MirrorPlan {
 func (p *mirrorPlanner) addSets(configs []mcv1.Config) {
 	for _, config := range configs {
 		if _, isSet := config.(configv1.MirrorSet); isSet {
-			p.Outcomes = append(p.Outcomes, &Outcome{Kind: Registries, CR: config, shared: &p.Work})
+			p.Outcomes = append(p.Outcomes, &Outcome{Kind: Registries, CR: config, combinedWork: &p.Work})
 		}
 	}
 	slices.SortFunc(p.Outcomes, func(a, b *Outcome) int { return byKindAndName(a.Source(), b.Source()) })
@@ -100,12 +100,12 @@ func byKindAndName(a, b finding.Object) int {
 
 func (p *mirrorPlanner) addObjects(machineConfigs []*mcv1.MachineConfig) {
 	for _, object := range machineConfigs {
-		hasNoSuffix := strings.HasSuffix(object.Name, Registries.Descriptor.Slug)
-		if !hasNoSuffix {
+		// The name of a combined object ends in the slug, with no number after it.
+		if !strings.HasSuffix(object.Name, Registries.Descriptor.Slug) {
 			continue
 		}
 		if pool, _, ok := Registries.parse(object.Name); ok {
-			p.objects[object.Name] = &Object{MachineConfig: object, Pool: pool, Shared: isFromMirrorSets(object)}
+			p.objects[object.Name] = &Object{MachineConfig: object, Pool: pool, Combined: isFromMirrorSets(object)}
 		}
 	}
 }
@@ -139,7 +139,7 @@ func (p *mirrorPlanner) planPool(pool *mcv1.MachineConfigPool) {
 	name := Registries.Name(pool.Name, "")
 	runtime := pool.Runtime()
 	existing := p.objects[name]
-	taken := existing != nil && !existing.Shared
+	taken := existing != nil && !existing.Combined
 	for _, set := range p.current {
 		o := p.live[set.Object]
 		o.Pools = append(o.Pools, pool.Name)
@@ -160,7 +160,7 @@ func (p *mirrorPlanner) planPool(pool *mcv1.MachineConfigPool) {
 	if existing != nil {
 		existing.needed = true
 	}
-	wanted := newSharedObject(name, pool.Name, combined)
+	wanted := newCombinedObject(name, pool.Name, combined)
 	if write := writeFor(existing, wanted); write != nil {
 		p.Work.Write = append(p.Work.Write, write)
 	}
@@ -174,7 +174,7 @@ func (p *mirrorPlanner) planPool(pool *mcv1.MachineConfigPool) {
 	}
 }
 
-func newSharedObject(name, pool string, combined *combination) *Object {
+func newCombinedObject(name, pool string, combined *combination) *Object {
 	machineConfig := &mcv1.MachineConfig{
 		ObjectMeta: metav1.ObjectMeta{
 			Name:   name,
@@ -186,7 +186,7 @@ func newSharedObject(name, pool string, combined *combination) *Object {
 		},
 		Spec: combined.spec,
 	}
-	return &Object{MachineConfig: machineConfig, Pool: pool, Shared: true, needed: true}
+	return &Object{MachineConfig: machineConfig, Pool: pool, Combined: true, needed: true}
 }
 
 // lastGood returns the rules that a pool's object records for the sets that still count:

@@ -38,12 +38,14 @@ type Outcome struct {
 	rank        int
 	// owned are the existing objects that belong to the CR.
 	owned []*Object
-	// shared is the work that a mirror set has in common with the others.
-	shared *Work
+	// combinedWork is the work that a mirror set has in common with the others.
+	combinedWork *Work
 }
 
 // Done reports whether the CR's objects are as they should be.
-func (o *Outcome) Done() bool { return o.Work.Done() && (o.shared == nil || o.shared.Done()) }
+func (o *Outcome) Done() bool {
+	return o.Work.Done() && (o.combinedWork == nil || o.combinedWork.Done())
+}
 
 // Source names the CR.
 func (o *Outcome) Source() finding.Object {

@@ -18,20 +18,20 @@ type Object struct {
 	Pool string
 	// Owner is the name of the CR that it belongs to, if any. That CR may be gone.
 	Owner string
-	// Shared marks the object of all mirror sets. It has no Owner, and no pool inherits it.
-	Shared bool
+	// Combined marks the object of all mirror sets. It has no Owner, and no pool inherits it.
+	Combined bool
 
 	ownerKind string
 	// outcome is that of the Owner, if that CR exists.
 	outcome *Outcome
-	// needed says of a Shared object that some mirror set goes into it.
+	// needed says of a Combined object that some mirror set goes into it.
 	needed bool
 }
 
 // Source returns what an admin would edit to change an existing generated object: its
-// owner or, if it is Shared, the object itself.
+// owner or, if it is Combined, the object itself.
 func (o *Object) Source() finding.Object {
-	if o.Shared {
+	if o.Combined {
 		return finding.Object{Kind: mcv1.KindMachineConfig, Name: o.Name}
 	}
 	return finding.Object{Kind: o.ownerKind, Name: o.Owner}

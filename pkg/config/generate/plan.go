@@ -60,7 +60,7 @@ func (p *Plan) addOutcomes(configs []mcv1.Config, changedOwners sets.Set[string]
 	for _, config := range p.Kind.inCreationOrder(configs) {
 		name := config.GetName()
 		o := earlier.byName[name]
-		reusable := samePools && !changedOwners.Has(name) && p.stillHolds(o, config)
+		reusable := samePools && !changedOwners.Has(name) && p.canReuse(o, config)
 		if !reusable {
 			o = &Outcome{Kind: p.Kind, CR: config, translation: p.Kind.translationOf(config, o)}
 			p.planned = append(p.planned, o)
@@ -70,7 +70,7 @@ func (p *Plan) addOutcomes(configs []mcv1.Config, changedOwners sets.Set[string]
 	}
 }
 
-// stillHolds is the rest of the key of the outcome cache. An earlier outcome is reused if:
+// canReuse is the rest of the key of the outcome cache. An earlier outcome is reused if:
 //   - each pool has the same name, labels and runtime;
 //   - no new or changed MachineConfig names the CR as its owner or source;
 //   - the CR, and each object that it owned, is at the same address;
@@ -78,7 +78,7 @@ func (p *Plan) addOutcomes(configs []mcv1.Config, changedOwners sets.Set[string]
 //
 // Other CRs need not be in the key. A CR with no work left already owns every name that
 // it asks for, and a name is never taken from an owner that asks for it.
-func (p *Plan) stillHolds(earlier *Outcome, config mcv1.Config) bool {
+func (p *Plan) canReuse(earlier *Outcome, config mcv1.Config) bool {
 	if earlier == nil || earlier.CR != config {
 		return false
 	}

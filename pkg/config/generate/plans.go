@@ -68,7 +68,7 @@ func (p Plans) Owned(name string) *Object {
 			return object
 		}
 	}
-	if object := p.Mirrors.objects[name]; object != nil && object.Shared {
+	if object := p.Mirrors.objects[name]; object != nil && object.Combined {
 		return object
 	}
 	return nil

@@ -147,5 +147,5 @@ func (k *Kind) MayWant(config metav1.Object, name string) bool {
 	}
 	recorded, isRecorded := config.GetAnnotations()[mcv1.SuffixAnnotation]
 	hasSuffix := isRecorded && recorded == suffix
-	return k.Shared || hasSuffix || slices.Contains(config.GetFinalizers(), k.finalizer(name))
+	return k.Combined || hasSuffix || slices.Contains(config.GetFinalizers(), k.finalizer(name))
 }

@@ -44,7 +44,7 @@ func (c *controller) newConfirmations(ctx context.Context, snapshot *evaluate.Sn
 // yet shown that CR.
 func (c *confirmations) droppedLayers(current, next mcv1.Configuration) error {
 	dropped := droppedPart(current, next)
-	if !dropped.MayHaveLayer(func(string) bool { return true }) {
+	if dropped.Name == "" && len(dropped.Source) == 0 { // no layer goes
 		return nil
 	}
 	var checks []func() error

@@ -183,8 +183,8 @@ func (c *controller) syncPool(ctx context.Context, t *task) error {
 			return err
 		}
 		// A pool waits a little for the render controller, which saves a write of its status.
-		t.memory.noteMoving(target.Moving, in.Now)
-		if in.Now.Before(t.memory.wake) {
+		if deadline := t.memory.waitForTarget(target.Moving, in.Now); in.Now.Before(deadline) {
+			t.memory.wake = deadline
 			return nil
 		}
 		in.Target = target.Name
@@ -202,17 +202,17 @@ func (c *controller) syncPool(ctx context.Context, t *task) error {
 	return c.carryOut(ctx, t, decision)
 }
 
-// noteMoving sets the wake time of a pool whose target is about to change to the end of
-// the wait for that change.
-func (m *memory) noteMoving(moving bool, now time.Time) {
+// waitForTarget returns until when to wait for a target that is about to change, counted
+// from the first pass that found it so. It returns zero for a target that is still.
+func (m *memory) waitForTarget(moving bool, now time.Time) (deadline time.Time) {
 	if !moving {
 		m.movingSince = time.Time{}
-		return
+		return time.Time{}
 	}
 	if m.movingSince.IsZero() {
 		m.movingSince = now
 	}
-	m.wake = m.movingSince.Add(pass.Patience)
+	return m.movingSince.Add(pass.Patience)
 }
 
 // decide supplies the look-ups of a decision.

@@ -48,8 +48,8 @@ type NodeStatus struct {
 	Phase rollout.Phase `json:"phase"`
 	// Config is the rendered config that the node runs.
 	Config string `json:"config"`
-	// Why is the one reason why the node is not updated, or what is amiss with one that is.
-	Why *rollout.Reason `json:"why,omitempty"`
+	// Reason is the one reason why the node is not updated, or what is amiss with one that is.
+	Reason *rollout.Reason `json:"why,omitempty"`
 }
 
 // Status says where a pool and each of its nodes stand.
@@ -95,12 +95,12 @@ func nodeStatuses(decision *rollout.Decision) []NodeStatus {
 	}
 	nodes := make([]NodeStatus, len(decision.NodeStatuses))
 	for i, node := range decision.NodeStatuses {
-		status := NodeStatus{Name: node.Name, Phase: node.Phase, Config: node.Current, Why: node.Reason}
+		status := NodeStatus{Name: node.Name, Phase: node.Phase, Config: node.Current, Reason: node.Reason}
 		if untold[node.Name] {
 			status.Phase = rollout.Waiting
-			status.Why = new(controllerBehind("about to start"))
-		} else if status.Why == nil {
-			status.Why = remark(node.Node)
+			status.Reason = new(controllerBehind("about to start"))
+		} else if status.Reason == nil {
+			status.Reason = remark(node.Node)
 		}
 		nodes[i] = status
 	}
@@ -179,21 +179,21 @@ func (s *Survey) Idle() (findings finding.List) {
 
 // Group is the nodes of a pool that share a phase and a reason.
 type Group struct {
-	Phase rollout.Phase
-	Why   rollout.Reason
-	Nodes []string
+	Phase  rollout.Phase
+	Reason rollout.Reason
+	Nodes  []string
 }
 
 // Groups gathers the nodes about which there is something to say, the most pressing first.
 func (p PoolStatus) Groups() (groups []Group) {
 	grouper := rollout.Grouper{SplitPhases: true}
 	for _, node := range p.Nodes {
-		if node.Why != nil {
-			grouper.Add(node.Name, node.Phase, *node.Why)
+		if node.Reason != nil {
+			grouper.Add(node.Name, node.Phase, *node.Reason)
 		}
 	}
 	for _, group := range grouper.Ranked() {
-		groups = append(groups, Group{Phase: group.Phase, Why: group.Reason, Nodes: group.Nodes})
+		groups = append(groups, Group{Phase: group.Phase, Reason: group.Reason, Nodes: group.Nodes})
 	}
 	return groups
 }

@@ -61,7 +61,7 @@ func TestTheStateOfAPoolAndItsGroups(t *testing.T) {
 		var groups []string
 		for _, group := range status.Groups() {
 			nodes := strings.Join(group.Nodes, ",")
-			groups = append(groups, fmt.Sprintf("%s %s %s", nodes, group.Phase, group.Why.Code))
+			groups = append(groups, fmt.Sprintf("%s %s %s", nodes, group.Phase, group.Reason.Code))
 		}
 		if got := strings.Join(groups, "; "); status.State != c.wantState || got != c.wantGroups {
 			t.Errorf("%s: got %s with %q, want %s with %q", name, status.State, got, c.wantState, c.wantGroups)

@@ -144,7 +144,7 @@ func (p PoolStatus) obstacle() string {
 	haltedBy := p.decision.Status.Progress.HaltedBy
 	for _, node := range p.Nodes {
 		if node.Name == haltedBy && node.Phase == rollout.Failed {
-			return fmt.Sprintf("node %s failed: %s", node.Name, node.Why)
+			return fmt.Sprintf("node %s failed: %s", node.Name, node.Reason)
 		}
 	}
 	for _, problem := range p.decision.Problems {
@@ -153,8 +153,8 @@ func (p PoolStatus) obstacle() string {
 		}
 	}
 	for _, node := range p.Nodes {
-		if node.Phase == rollout.Waiting && rollout.NeedsPerson(node.Why) {
-			return fmt.Sprintf("node %s: %s", node.Name, node.Why)
+		if node.Phase == rollout.Waiting && rollout.NeedsPerson(node.Reason) {
+			return fmt.Sprintf("node %s: %s", node.Name, node.Reason)
 		}
 	}
 	return ""
