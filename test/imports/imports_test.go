@@ -30,6 +30,8 @@ var commands = map[string]string{
 	"sandbox":             "dev",
 }
 
+func coreUpTo(last string) []string { return slices.Clone(core[:slices.Index(core, last)+1]) }
+
 func TestEveryFolderIsCoreOrAShell(t *testing.T) {
 	entries, err := os.ReadDir(root + "pkg")
 	if err != nil {
@@ -64,11 +66,10 @@ func TestEveryFolderAndPackageHasAComment(t *testing.T) {
 func TestImportsPointAtTheCore(t *testing.T) {
 	for _, p := range packagesIn(t, "pkg") {
 		own := folderOf(p.path)
-		last, isShell := shells[own]
-		if !isShell {
-			last = own
+		allowed := coreUpTo(own)
+		if last, isShell := shells[own]; isShell {
+			allowed = append(coreUpTo(last), own)
 		}
-		allowed := append(slices.Clone(core[:slices.Index(core, last)+1]), own)
 		for _, imported := range p.ownImports() {
 			if folder := folderOf(imported); folder != "" && !slices.Contains(allowed, folder) {
 				t.Errorf("%s imports %s, but may import only %v", p.path, imported, allowed)
