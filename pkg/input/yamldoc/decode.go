@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"unicode/utf8"
 
 	yamlv2 "go.yaml.in/yaml/v2"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
@@ -32,10 +31,12 @@ func (d Document) decodeJSON() (value any, warnings []Warning, err error) {
 	return value, warnings, nil
 }
 
+// decodeYAML parses twice. kubectl's library gives the value, but tells neither of a
+// repeated key nor of text after the document's end.
 func (d Document) decodeYAML() (value any, warnings []Warning, err error) {
 	decoder := yamlv2.NewDecoder(bytes.NewReader(d.text))
 	decoder.SetStrict(true)
-	err = decoder.Decode(&value)
+	err = decoder.Decode(new(any))
 	if errors.Is(err, io.EOF) {
 		return nil, nil, nil
 	}
@@ -43,11 +44,9 @@ func (d Document) decodeYAML() (value any, warnings []Warning, err error) {
 	if err != nil && !repeatsKey {
 		return nil, nil, d.syntaxError(err)
 	}
-	value, converted := asJSONValue(value)
-	if repeatsKey || !converted {
-		if value, err = d.decodeAsKubectl(); err != nil {
-			return nil, nil, d.syntaxError(err)
-		}
+	value, err = d.decodeAsKubectl()
+	if err != nil {
+		return nil, nil, d.syntaxError(err)
 	}
 	if repeatsKey {
 		warnings = d.Locator().repeatedKeys()
@@ -69,49 +68,6 @@ func (d Document) decodeAsKubectl() (value any, err error) {
 		err = utiljson.Unmarshal(data, &value)
 	}
 	return value, err
-}
-
-// asJSONValue converts a YAML value, provided that a trip through JSON would change nothing in it.
-//
-// It spares most documents a second parse, in decodeAsKubectl. The first parse cannot go, since
-// kubectl's library does not tell of text after a document's end. Parsing each document twice adds
-// over a quarter to the CPU time of BenchmarkOfflineRender, which leaves no margin to its target
-// of 0.25 s for 1,000 layers. FuzzLoad checks that both ways give the same values.
-func asJSONValue(value any) (converted any, ok bool) {
-	switch value := value.(type) {
-	case map[any]any:
-		return asJSONObject(value)
-	case []any:
-		for i, item := range value {
-			value[i], ok = asJSONValue(item)
-			if !ok {
-				return nil, false
-			}
-		}
-		return value, true
-	case string:
-		return value, utf8.ValidString(value)
-	case int:
-		return int64(value), true
-	case bool, nil:
-		return value, true
-	}
-	return nil, false
-}
-
-func asJSONObject(mapping map[any]any) (object map[string]any, ok bool) {
-	object = make(map[string]any, len(mapping))
-	for key, item := range mapping {
-		name, isText := key.(string)
-		if !isText || !utf8.ValidString(name) {
-			return nil, false
-		}
-		object[name], ok = asJSONValue(item)
-		if !ok {
-			return nil, false
-		}
-	}
-	return object, true
 }
 
 // hasMoreText reports whether anything but empty documents follows the document that the
