@@ -92,3 +92,19 @@ func TestAPlannerDoesNotRememberAFailedLookUp(t *testing.T) {
 		t.Errorf("got %+v and the error %v", got, err)
 	}
 }
+
+func TestANodeWhoseAdmissionIsOutOfDateShowsWhatItWaitsFor(t *testing.T) {
+	m := newModel(1)
+	m.targets[worker] = after
+	m.admit(worker)
+	m.targets[worker] = config(worker, 9)
+	m.pools[worker].Status.Progress.Inherited = []string{before}
+	m.editNode("n0", note(mcv1.DesiredAttemptAnnotation, "1.1"), note(mcv1.LastAttemptAnnotation, before+"/1.1"))
+	status := m.want(t, "PoolDeleted").Status
+	if degraded := status.Conditions.Get(mcv1.ConditionDegraded); degraded.Reason != ReasonPoolDeleted {
+		t.Errorf("Degraded is %+v", degraded)
+	}
+	if len(status.Progress.Admitted) != 1 { // the node may have been told, unseen by the cache
+		t.Errorf("the node lost its place: %v", status.Progress.Admitted)
+	}
+}

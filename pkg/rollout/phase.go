@@ -65,7 +65,7 @@ func phaseOf(in *Input, m *member) Phase {
 			return Updated
 		}
 	case stateAdmitted:
-		if !m.isUntoldForItsAgent() {
+		if !m.isUntoldForItsAgent() && !m.isLeftWithoutConfig(in) {
 			return Updating
 		}
 	case stateDown, stateApplying, stateDraining, stateRebooting:
@@ -74,6 +74,17 @@ func phaseOf(in *Input, m *member) Phase {
 		return Failed
 	}
 	return Waiting
+}
+
+// isLeftWithoutConfig reports whether an admitted node can be told nothing:
+//
+//  1. The node is admitted, and the controller stops before it tells the node.
+//  2. The target changes, so the admission is never delivered.
+//  3. A gate keeps the node from the new target.
+//
+// Such a node waits for that gate, and the admin must be shown the gate's reason.
+func (m *member) isLeftWithoutConfig(in *Input) bool {
+	return m.notAdmitted != nil && !isStillOffered(in, m.admission)
 }
 
 // isUntoldForItsAgent reports whether an admission waits for the node's agent to do more.
