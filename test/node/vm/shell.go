@@ -54,7 +54,7 @@ func (vm *VM) session() (*ssh.Session, error) {
 	vm.mu.Lock()
 	defer vm.mu.Unlock()
 	if vm.ssh != nil {
-		if session, err := vm.ssh.NewSession(); err == nil {
+		if session, err := newSession(vm.ssh); err == nil {
 			return session, nil
 		}
 		_ = vm.ssh.Close()
@@ -77,7 +77,13 @@ func (vm *VM) session() (*ssh.Session, error) {
 		return nil, err
 	}
 	vm.ssh = ssh.NewClient(client, channels, requests)
-	return vm.ssh.NewSession()
+	return newSession(vm.ssh)
+}
+
+// newSession gives up on a guest that has frozen, whose connection stays open for ever.
+func newSession(client *ssh.Client) (*ssh.Session, error) {
+	defer time.AfterFunc(Patience, func() { _ = client.Close() }).Stop()
+	return client.NewSession()
 }
 
 // patientOnceGreeted drops its read deadline with the first bytes that arrive.
